@@ -1,0 +1,44 @@
+"""Image files as arrays of pixels, grouped by class."""
+
+import hashlib
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+from PIL import Image, ImageOps
+
+GREY = (128, 128, 128)
+
+
+@dataclass(frozen=True)
+class ImageSet:
+    """For each class, its training and its query images as uint8 rows in channel-height-width order."""
+
+    classes: list[str]
+    train: list[np.ndarray]
+    query: list[np.ndarray]
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """A digest of the pixels and their grouping. File names and the archive's format play no part."""
+        digest = hashlib.sha256()
+        for rows in self.train + self.query:
+            digest.update(str(rows.shape).encode())
+            digest.update(np.ascontiguousarray(rows).data)
+        return digest.hexdigest()[:16]
+
+
+def in_content_order(rows: Iterable[np.ndarray]) -> np.ndarray:
+    """Stack images by the digest of their pixels: a shuffle that is the same for every copy of the data."""
+    return np.array(sorted(rows, key=lambda row: hashlib.sha256(row.tobytes()).digest()), dtype=np.uint8)
+
+
+def read_image(path: Path, side: int) -> np.ndarray:
+    """One row of 3·side² pixels: upright, RGB, centred on a grey square and resized bicubically."""
+    with Image.open(path) as file:
+        image = ImageOps.exif_transpose(file).convert("RGB")
+    square = Image.new("RGB", (max(image.size),) * 2, GREY)
+    square.paste(image, ((square.width - image.width) // 2, (square.height - image.height) // 2))
+    return np.asarray(square.resize((side, side), Image.Resampling.BICUBIC)).transpose(2, 0, 1).ravel()

@@ -1,0 +1,197 @@
+"""Standard and adversarial pretraining, which can be killed at any moment and resumed to the same weights."""
+
+import json
+import math
+import time
+from dataclasses import asdict, dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from filelock import FileLock
+from safetensors import safe_open
+from safetensors.torch import save_file
+from torch import Tensor
+from torch.nn.functional import softplus
+
+from .episodes import Episodes, held_out_episodes, pretraining_episodes
+from .features import Split
+from .model import SoftmaxTransformer
+from .pgd import pgd
+from .protocol import Protocol, identity, stream
+
+TRAINING_STEPS, VALIDATION_STEPS = 10, 20  # of PGD
+WARMUP = 0.05
+CHECKPOINT_SECONDS = 60.0
+
+
+@dataclass(frozen=True)
+class Trained:
+    """The weights that validated best, and their history.
+
+    `history` has `validation` ([epoch, loss] pairs), `selected_epoch`, and `sittings`: for each time that
+    training was started or resumed, its epochs, its wall and CPU seconds, and the caller's `stamp`.
+    """
+
+    model: SoftmaxTransformer
+    history: dict[str, Any]
+    path: Path
+
+
+def training_engine(device: torch.device) -> str:
+    """The device type and the precision of matrix products: bfloat16 where it has native instructions."""
+    if device.type == "cuda":
+        native = torch.cuda.is_bf16_supported(including_emulation=False)
+    else:
+        native = device.type == "cpu" and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+    return f"torch-{device.type}-{'bfloat16' if native else 'float32'}"
+
+
+def weights_path(
+    split: Split, protocol: Protocol, epsilon: float, seed: int, cache: Path, device: torch.device
+) -> Path:
+    """Where `pretrain` keeps its finished weights."""
+    engine = training_engine(device)
+    key = identity(features=split.key, epsilon=float(epsilon), seed=seed, engine=engine, **asdict(protocol))
+    return cache / f"weights-{key}.safetensors"
+
+
+def pretrain(
+    split: Split,
+    protocol: Protocol,
+    epsilon: float,
+    seed: int,
+    cache: Path,
+    device: torch.device,
+    stamp: dict[str, Any] | None = None,
+) -> Trained:
+    """Train, resume or load one model. A positive `epsilon` fine-tunes the standard model adversarially."""
+    path = weights_path(split, protocol, epsilon, seed, cache, device)
+    with FileLock(path.with_suffix(".lock")):
+        if not path.exists():
+            if epsilon > 0:
+                model = pretrain(split, protocol, 0.0, seed, cache, device, stamp).model
+            else:
+                model = SoftmaxTransformer(protocol, seed).to(device)
+            _Trainer(model, split, protocol, epsilon, seed, device).run(path, stamp or {})
+    groups, history = _load(path)
+    model = SoftmaxTransformer(protocol)
+    model.load_state_dict(groups[""])
+    return Trained(model.to(device), history, path)
+
+
+def rate_factor(update: int, updates: int) -> float:
+    """Linear warm-up over the first 5% of updates, then a cosine down to zero."""
+    warmup = math.ceil(WARMUP * updates)
+    if update < warmup:
+        return (update + 1) / warmup
+    return (1 + math.cos(math.pi * (update - warmup) / (updates - warmup))) / 2
+
+
+class _Trainer:
+    def __init__(
+        self,
+        model: SoftmaxTransformer,
+        split: Split,
+        protocol: Protocol,
+        epsilon: float,
+        seed: int,
+        device: torch.device,
+    ) -> None:
+        self.model, self.protocol, self.seed, self.device = model, protocol, seed, device
+        self.classes = split.pretraining
+        self.validation = held_out_episodes(split.validation, protocol, stream(seed, "validation"))
+        self.radius = epsilon * math.sqrt(protocol.components)
+        self.purpose = "adversarial" if epsilon > 0 else "standard"
+        self.peak_rate = protocol.adversarial_rate if epsilon > 0 else protocol.standard_rate
+        self.bfloat16 = training_engine(device).endswith("bfloat16")
+        self.optimizer = torch.optim.AdamW(
+            model.parameters(), betas=(0.9, 0.95), eps=1e-8, weight_decay=0.05, fused=True
+        )
+        self.best: dict[str, Tensor] = {}
+        self.history: dict[str, Any] = {"validation": [], "selected_epoch": None, "sittings": []}
+
+    def run(self, path: Path, stamp: dict[str, Any]) -> None:
+        checkpoint = path.with_suffix(".checkpoint.safetensors")
+        if checkpoint.exists():
+            self.restore(checkpoint)
+        done = sum(sitting["epochs"] for sitting in self.history["sittings"])
+        sitting = {**stamp, "threads": torch.get_num_threads()}
+        self.history["sittings"].append(sitting)
+        saved = started = time.monotonic()
+        cpu_started = time.process_time()
+        for epoch in range(done + 1, self.protocol.epochs + 1):
+            self.train_epoch(epoch)
+            if epoch % self.protocol.validate_every == 0 or epoch == self.protocol.epochs:
+                self.validate(epoch)
+            now = time.monotonic()
+            sitting.update(
+                epochs=epoch - done, seconds=now - started, cpu_seconds=time.process_time() - cpu_started
+            )
+            if now - saved >= CHECKPOINT_SECONDS and epoch < self.protocol.epochs:
+                moments = self.optimizer.state_dict()["state"]
+                _save(
+                    checkpoint, {"model": self.model.state_dict(), "best": self.best, **moments}, self.history
+                )
+                saved = time.monotonic()
+        _save(path, {"": self.best}, self.history)
+        checkpoint.unlink(missing_ok=True)
+
+    def restore(self, checkpoint: Path) -> None:
+        groups, self.history = _load(checkpoint)
+        self.model.load_state_dict(groups.pop("model"))
+        self.best = groups.pop("best", {})
+        moments = {int(index): state for index, state in groups.items()}
+        self.optimizer.load_state_dict({**self.optimizer.state_dict(), "state": moments})
+
+    def losses(self, batch: Episodes, steps: int, rng: np.random.Generator) -> Tensor:
+        # One autocast block casts each weight once, and one reading of the context serves PGD and the loss.
+        with torch.autocast(self.device.type, torch.bfloat16, enabled=self.bfloat16):
+            memory, queries = self.model.read(batch.x, batch.y), batch.queries
+            if self.radius > 0:
+                fixed = [(keys.detach(), values.detach()) for keys, values in memory]
+                score = partial(self.model.score, memory=fixed)
+                queries = pgd(score, queries, batch.answers, self.radius, steps, rng)
+            return softplus(-batch.answers * self.model.score(queries, memory))
+
+    def train_epoch(self, epoch: int) -> None:
+        rng = stream(self.seed, self.purpose, epoch)
+        episodes = pretraining_episodes(self.classes, self.protocol, rng)
+        batches = list(episodes.batches(self.protocol.batch, self.device))
+        for update, batch in enumerate(batches, start=(epoch - 1) * len(batches)):
+            factor = rate_factor(update, self.protocol.epochs * len(batches))
+            self.optimizer.param_groups[0]["lr"] = self.peak_rate * factor
+            self.optimizer.zero_grad()
+            self.losses(batch, TRAINING_STEPS, rng).mean().backward()
+            torch.nn.utils.clip_grad_norm_(self.model.parameters(), 1.0, error_if_nonfinite=True)
+            self.optimizer.step()
+
+    @torch.no_grad()
+    def validate(self, epoch: int) -> None:
+        rng = stream(self.seed, "validation starts")
+        batches = self.validation.batches(self.protocol.batch, self.device)
+        loss = torch.cat([self.losses(batch, VALIDATION_STEPS, rng) for batch in batches]).mean().item()
+        if all(loss < earlier for _, earlier in self.history["validation"]):
+            self.best = {name: weight.clone() for name, weight in self.model.state_dict().items()}
+            self.history["selected_epoch"] = epoch
+        self.history["validation"].append([epoch, loss])
+
+
+def _save(path: Path, groups: dict[Any, dict[str, Tensor]], history: dict[str, Any]) -> None:
+    tensors = {
+        f"{group}/{name}".lstrip("/"): tensor for group in groups for name, tensor in groups[group].items()
+    }
+    unfinished = path.with_suffix(".partial")
+    save_file(tensors, unfinished, metadata={"history": json.dumps(history)})
+    unfinished.replace(path)
+
+
+def _load(path: Path) -> tuple[dict[str, dict[str, Tensor]], dict[str, Any]]:
+    groups: dict[str, dict[str, Tensor]] = {}
+    with safe_open(path, "pt") as file:
+        for key in file.keys():  # noqa: SIM118 (the file is not iterable)
+            group, _, name = key.rpartition("/")
+            groups.setdefault(group, {})[name] = file.get_tensor(key).clone()
+        return groups, json.loads(file.metadata()["history"])
