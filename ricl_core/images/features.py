@@ -37,6 +37,7 @@ def split_features(images: ImageSet, protocol: Protocol, seed: int, cache: Path 
 
     With a `cache` folder the features are computed once and then read from it.
     """
+    protocol.check(images)
     order = stream(seed, "classes").permutation(len(images.classes))
     test, validation, pretraining = np.split(order, [protocol.held_out, 2 * protocol.held_out])
     key = identity(

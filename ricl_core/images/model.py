@@ -4,6 +4,8 @@ Every token attends to the demonstrations and to nothing else. So a context is r
 values, and each query is then scored by itself: a step of an attack costs only the query tokens.
 """
 
+from typing import Any
+
 import torch
 from torch import Tensor, nn
 
@@ -42,7 +44,7 @@ class SoftmaxTransformer(nn.Module):
         with torch.random.fork_rng(devices=[]):
             torch.default_generator.manual_seed(int(stream(seed, "weights").integers(2**63)))
             self.roles = nn.Parameter(0.02 * torch.randn(3, width))
-            self.layers = nn.ModuleList(
+            self.layers: Any = nn.ModuleList(
                 Layer(width, protocol.heads, protocol.hidden) for _ in range(protocol.layers)
             )
             self.final_norm, self.head = nn.LayerNorm(width), nn.Linear(width, 1)

@@ -1,0 +1,104 @@
+import math
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+
+from ricl_core.images.attacks import attack
+from ricl_core.images.baselines import linear_distances, plug_in_direction
+from ricl_core.images.episodes import Episodes
+from ricl_core.images.evaluation import evaluate_baseline, evaluate_transformer, final_episodes
+from ricl_core.images.training import pretrain
+from ricl_core.theory import GaussianMixture, robust_bayes
+
+
+def gaussian_episodes(tasks, demonstrations, queries, width):
+    generator = torch.Generator().manual_seed(0)
+    means = 2 * torch.nn.functional.normalize(torch.randn(tasks, 1, width, generator=generator), dim=-1)
+    fields = []
+    for count in (demonstrations, queries):
+        labels = torch.tensor([-1.0, 1.0]).repeat(tasks, count // 2)
+        fields += [labels[..., None] * means + torch.randn(tasks, count, width, generator=generator), labels]
+    return Episodes(*fields)
+
+
+def nearest_mean(gain):
+    def reader(x, y):
+        centre, direction = x.mean(dim=1, keepdim=True), (y[..., None] * x).mean(dim=1, keepdim=True)
+        return lambda queries: gain * ((queries - centre) * direction).sum(dim=-1)
+
+    return reader
+
+
+@pytest.mark.parametrize("methods", [("fab", "apgd"), ("fab",), ("apgd",), ("pgd",)], ids="+".join)
+@pytest.mark.parametrize(("gain", "extent"), [(1, 1), (200, 50), (1e-6, 50)])
+def test_attacks_on_a_linear_scorer_reach_its_exact_robust_accuracy(methods, gain, extent):
+    x, y, queries, answers = gaussian_episodes(11, 20, 40, 32)
+    scale = extent / queries.abs().max().item()
+    episodes, radius, reader = (
+        Episodes(scale * x, y, scale * queries, answers),
+        1.6 * scale,
+        nearest_mean(gain),
+    )
+    exact = linear_distances(episodes, None)
+    assert 0.3 < np.mean(exact > radius) < np.mean(exact > 0) - 0.3
+
+    outcome = attack(reader, episodes, radius, 0, methods)
+    broken = outcome.distances <= radius
+    assert np.mean(broken.numpy() != (exact <= radius)) < 0.01
+    assert outcome.shifts.double().norm(dim=-1).max() <= radius
+    assert torch.equal(answers * reader(episodes.x, y)(episodes.queries + outcome.shifts) <= 0, broken)
+    if "fab" in methods:
+        assert outcome.distances.numpy() == pytest.approx(exact, rel=0.02, abs=1e-3 * radius)
+
+
+def test_attacks_repeat_and_leave_the_global_generator_alone():
+    episodes, before = gaussian_episodes(2, 10, 10, 8), torch.get_rng_state()
+    first, second = (attack(nearest_mean(1), episodes, 1.5, 0, ["apgd"]).shifts for _ in range(2))
+    assert first.any() and torch.equal(first, second)
+    assert torch.equal(torch.get_rng_state(), before)
+
+
+@pytest.mark.parametrize("gain", [0, math.nan])
+def test_a_score_with_no_sign_is_an_error(gain):
+    assert not attack(nearest_mean(gain), gaussian_episodes(2, 10, 10, 8), 1.0, 0).distances.any()
+
+
+def test_on_a_trained_model_the_suite_is_at_least_as_strong_as_pgd(split, small, tmp_path):
+    protocol = replace(small, epochs=60, batch=8, validate_every=30)
+    model = pretrain(split, protocol, 0.0, 0, tmp_path, torch.device("cpu")).model
+    result = evaluate_transformer(model, final_episodes(split, protocol, 0), 0.15, 0)
+    metrics, curve = result["metrics"], result["curve"]
+    assert metrics["clean_error"] < 0.3
+    assert metrics["robust_error"] >= metrics["pgd_robust_error"] > metrics["clean_error"] + 0.1
+    assert curve["robust_error"][curve["test_epsilon"].index(0.15)] == metrics["robust_error"]
+
+
+def test_the_plug_in_direction_is_the_robust_bayes_direction_of_the_context():
+    rng = np.random.default_rng(0)
+    residuals, mean = rng.normal(size=(50, 9)) * np.arange(1, 10), rng.normal(size=9)
+    expected = robust_bayes(GaussianMixture(mean, residuals.T @ residuals / 48), 0.2).direction
+    assert plug_in_direction(residuals, mean, 0.2 * 3) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("share", [0.1, 0.99, 1.5])
+def test_the_plug_in_direction_is_optimal_for_a_singular_covariance(share):
+    rng = np.random.default_rng(0)
+    residuals, mean = rng.normal(size=(6, 9)), rng.normal(size=9)
+    direction = plug_in_direction(residuals, mean, share * np.linalg.norm(mean))
+    direction /= np.linalg.norm(direction)
+    if share == 0.1:  # a direction without variance clears the ball
+        assert np.abs(residuals @ direction).max() < 1e-6
+        assert direction @ mean > share * np.linalg.norm(mean)
+    else:
+        assert direction @ mean > 0.99 * np.linalg.norm(mean)
+
+
+def test_baselines_measure_the_distance_to_the_boundary():
+    x = torch.tensor([[[1.0, 0, 0, 0], [3, 0, 0, 0], [7, 0, 0, 0], [9, 0, 0, 0]]])
+    queries = torch.tensor([[[4.0, 8, 0, 0], [6, 0, 0, 0], [5.3, 0, 0, 0], [9, 0, 0, 0]]])
+    labels = torch.tensor([[-1.0, -1, 1, 1]])
+    episodes = Episodes(x, labels, queries, labels)
+    assert linear_distances(episodes, None)[0] == pytest.approx([1, 0, 0.3, 4])
+    assert evaluate_baseline(episodes, 0, 0.2)["metrics"] == {"clean_error": 0.25, "robust_error": 0.5}
