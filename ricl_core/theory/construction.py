@@ -1,0 +1,66 @@
+"""Hand-set weights that stay small: layers P = κΠx + ηΠy, Q = Πx, fitted to the robust Bayes response."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.optimize import least_squares
+
+from .bayes import ridge_strength
+from .checks import Array, whole_number
+from .mixture import GaussianMixture
+
+
+def response(kappa: ArrayLike, eta: ArrayLike, s: ArrayLike) -> tuple[Array, Array]:
+    """Eq. A54's a(s) and b(s) after the given layers. At the population context, θ = b(S) μ."""
+    s = np.asarray(s, dtype=float)
+    a, b = np.ones_like(s), np.zeros_like(s)
+    for k, e in zip(np.asarray(kappa), np.asarray(eta), strict=True):
+        a, b = a * (1 + k * s * a**2), b + e * a**2 * (1 + s * b)
+    return a, b
+
+
+def active_spectrum(mixture: GaussianMixture) -> tuple[Array, Array]:
+    """The r active eigenvalues of S = Σ + μμᵀ in rising order, and μ's length along each (Lemma B.5)."""
+    values, vectors = np.linalg.eigh(mixture.reduced.context[:-1, :-1])
+    return values, np.abs(vectors.T @ mixture.reduced.mean)
+
+
+def closed_form_layers(largest: float, tau: float, depth: int) -> tuple[Array, Array]:
+    """(κ, η) that push a(s)² towards τ/(s + τ) for s up to ``largest``, then read it out. Needs τ > 0, L ≥ 2."""
+    shrink = (1 + largest / tau) ** (-1 / (depth - 1))
+    kappa = (np.sqrt(shrink) - 1) / (largest * shrink ** np.arange(depth - 1))
+    return np.append(kappa, 0.0), np.append(np.zeros(depth - 1), 1.0)
+
+
+def as_coefficients(kappa: ArrayLike, eta: ArrayLike) -> Array:
+    """Layers (κ, η) as rows (p_x, p_y, q_x, q_y)."""
+    return np.column_stack([kappa, eta, np.ones_like(kappa), np.zeros_like(kappa)]).astype(float)
+
+
+def stable_coefficients(mixture: GaussianMixture, epsilon: float, depth: int) -> Array:
+    """Start from the closed form, then fit b(s) to a multiple of 1/(s + τ) by damped least squares."""
+    radius, depth = mixture.radius(epsilon), whole_number("depth", depth)
+    s, lengths = active_spectrum(mixture)
+    # The closed form must contract every eigenvalue that a sampled context can show, active or not.
+    largest = max(s[-1], mixture.variances.max())
+    if depth == 1:
+        return as_coefficients([0.0], [1 / largest])
+    tau = ridge_strength(mixture.reduced.variances, mixture.reduced.mean, radius) / largest
+    s = np.maximum(s, mixture.reduced.variances[0]) / largest
+    first_tau = max(tau, s[0] / 4, 3.0 ** (1 - depth))
+    kappa, eta = closed_form_layers(1.0, first_tau, depth)
+    target = first_tau / (s + tau) if tau >= first_tau else (s[0] + tau) / (s + tau)
+    weight = lengths * np.sqrt(s + tau)
+    weight /= np.linalg.norm(weight * target)
+    unit = np.append(np.abs(np.append(kappa[:-1], kappa[-2])), np.abs(np.append(kappa[:-1], 1.0)))
+    start = np.append(kappa, eta)
+
+    def misfit(shift: Array, damping: float) -> Array:
+        return np.append(
+            weight * (response(*np.split(start + unit * shift, 2), s)[1] - target), damping * shift
+        )
+
+    shift = np.zeros(2 * depth)
+    with np.errstate(all="ignore"):  # a trial step may overflow, and is then rejected
+        for damping in 10.0 ** -np.arange(1, 7):
+            shift = least_squares(misfit, shift, args=(damping,), max_nfev=100).x
+    return as_coefficients(*np.split((start + unit * shift) / largest, 2))
