@@ -1,0 +1,138 @@
+"""The CPU engine: Numba code for compression and training, on every core."""
+
+import math
+from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+
+import numba
+import numpy as np
+import torch
+
+from ..theory.checks import Array
+from .kernel import Floats, layout, loss_and_gradient
+from .lanczos import BREAKDOWN, Compressed
+from .lanes import WIDTH
+from .sampling import TaskSource
+from .tape import record
+
+_WORK_FOR_A_THREAD = 150_000  # blocks × layers × n³: about 0.2 ms, or a few times the cost of waking it
+
+
+def compress(source: TaskSource, order: int) -> Iterator[Compressed]:
+    """The source's tasks in order, a chunk at a time."""
+
+    def compress_block(block: int) -> list[torch.Tensor]:
+        draw = source.draw([block])
+        count, d = draw.means.shape
+        outputs = [*np.zeros((3, count, order)), np.zeros((count, order, d))]
+        _lanczos(*(part.numpy() for part in draw), *outputs)
+        return [torch.from_numpy(output) for output in outputs]
+
+    threads = numba.get_num_threads()
+    size = threads * max(1, 10_000 // (order * source.mixture.dimension))
+    with ThreadPoolExecutor(threads) as pool:
+        ahead = pool.map(compress_block, source.blocks[:size])
+        for start in source.blocks[::size]:
+            parts, ahead = ahead, pool.map(compress_block, source.blocks[start + size : start + 2 * size])
+            yield Compressed(*map(torch.cat, zip(*parts, strict=True)))
+
+
+class Objective:
+    """The robust logistic loss of Eq. A102 and its gradient, in float32, as a function of (L, 4) weights."""
+
+    def __init__(self, chunks: Iterable[Compressed], depth: int, radius: float) -> None:
+        bands = torch.cat([torch.stack(chunk[:3], dim=1).float() for chunk in chunks]).numpy()
+        self._tasks, _, order = bands.shape
+        blocks, n = math.ceil(self._tasks / WIDTH), 4 * math.ceil((order + 1) / 4)
+        padded = np.pad(bands, ((0, blocks * WIDTH - self._tasks), (0, 0), (1, n - order - 1)))
+        padded[: self._tasks, 0, 0] = 1  # the label's own entry
+        data = _aligned_zeros(blocks, 3, n, WIDTH)
+        data[:] = padded.reshape(blocks, WIDTH, 3, n).transpose(0, 2, 3, 1)
+        worthwhile = 1 + blocks * (depth - 1) * n**3 // _WORK_FOR_A_THREAD
+        threads = min(blocks, worthwhile, numba.get_num_threads())
+        parts = layout(n, depth)
+        self._spaces = _aligned_zeros(threads, parts[-1], WIDTH)
+        self._pool = ThreadPoolExecutor(threads)
+        self._problem = parts, record(depth), data, self._tasks, float(radius)
+        self._sums = np.empty((blocks, 1 + 4 * depth))
+
+    def __call__(self, coefficients: Array) -> tuple[float, Array]:
+        # Threads claim blocks and sleep when idle. prange's spinning barrier is 15× slower on a busy machine.
+        shared = *self._problem, coefficients, np.zeros(1, np.int64), self._sums
+        helpers = [self._pool.submit(loss_and_gradient, space, *shared) for space in self._spaces[1:]]
+        loss_and_gradient(self._spaces[0], *shared)
+        for helper in helpers:
+            if not helper.cancel():
+                helper.result()
+        means = self._sums.sum(axis=0) / self._tasks  # in block order, whatever the thread count
+        return means[0], means[1:].reshape(-1, 4)
+
+
+# A helper left as a call is optimised once more on its way into Numba's cache, and then rounds differently.
+_inlined = numba.njit(fastmath={"contract", "reassoc"}, forceinline=True)
+
+
+def _aligned_zeros(*shape: int) -> Floats:
+    size = math.prod(shape)
+    buffer = np.zeros(size + WIDTH, np.float32)
+    start = -buffer.ctypes.data // 4 % WIDTH
+    return buffer[start : start + size].reshape(shape)
+
+
+@_inlined
+def _dot(a: Array, b: Array) -> float:
+    total = 0.0
+    for i in range(len(a)):
+        total += a[i] * b[i]
+    return total
+
+
+@_inlined
+def _add_projections(out: Array, sign: float, rows: Array, count: int, vector: Array) -> None:
+    """out += sign Σ (row · vector) row, over the first ``count`` rows."""
+    for row in range(count):
+        weight = 0.0
+        for i in range(len(out)):
+            weight += rows[row, i] * vector[i]
+        for i in range(len(out)):
+            out[i] += sign * weight * rows[row, i]
+
+
+@numba.njit(fastmath={"contract", "reassoc"}, error_model="numpy", cache=True, nogil=True)
+def _lanczos(
+    means: Array,
+    queries: Array,
+    pivots: Array,
+    normals: Floats,
+    deviations: Array,
+    diagonal: Array,
+    couplings: Array,
+    projections: Array,
+    basis: Array,
+) -> None:
+    """``Draw.compress``, one task at a time so that its factor stays in cache."""
+    d, count = len(deviations), pivots.shape[1]
+    rows, residual = np.zeros((count + 1, d)), np.empty(d)
+    for task in range(len(means)):
+        start = 0
+        for row in range(count):
+            rows[row, row] = pivots[task, row] * deviations[row]
+            entries, scales, target = normals[task, start:], deviations[row + 1 :], rows[row, row + 1 :]
+            for i in range(d - row - 1):
+                target[i] = entries[i] * scales[i]
+            start += d - row - 1
+        for i in range(d):
+            rows[count, i] = residual[i] = means[task, i]
+        floor = 0.0
+        for step in range(basis.shape[1]):
+            length, vector = math.sqrt(_dot(residual, residual)), basis[task, step]
+            if length <= floor:
+                break
+            for i in range(d):
+                vector[i], residual[i] = residual[i] / length, 0.0
+            _add_projections(residual, 1.0, rows, count + 1, vector)
+            couplings[task, step], diagonal[task, step] = length, _dot(vector, residual)
+            projections[task, step] = _dot(vector, queries[task])
+            floor = BREAKDOWN * math.sqrt(_dot(residual, residual))
+            for _ in range(2):
+                _add_projections(residual, -1.0, basis[task], step + 1, residual)

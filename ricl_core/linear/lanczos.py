@@ -1,0 +1,49 @@
+"""Lanczos compression: a basis in which a context matrix is small and tridiagonal."""
+
+import math
+from collections.abc import Callable
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+# A residual this small beside the product it came from is rounding error: the Krylov space has ended.
+BREAKDOWN = 1e-13
+
+
+class Compressed(NamedTuple):
+    """T contexts in their Lanczos bases of order k. Entries after a breakdown are zero."""
+
+    diagonal: Tensor  # (T, k), of the feature block
+    couplings: Tensor  # (T, k): label to first vector, then each vector to the next
+    queries: Tensor  # (T, k), each times its label
+    basis: Tensor  # (T, k, d)
+
+    def matrices(self) -> Tensor:
+        """The (T, k+1, k+1) context matrices, with the label last as in Eq. A46."""
+        label_first = torch.diag_embed(torch.nn.functional.pad(self.diagonal, (1, 0), value=1.0))
+        label_first += torch.diag_embed(self.couplings, 1) + torch.diag_embed(self.couplings, -1)
+        return label_first.roll((-1, -1), dims=(-2, -1))
+
+    def lift(self, directions: Tensor) -> Tensor:
+        """Directions (T, k) back in the d original coordinates."""
+        return (directions[:, None] @ self.basis)[:, 0]
+
+
+def lanczos(multiply: Callable[[Tensor], Tensor], means: Tensor, queries: Tensor, order: int) -> Compressed:
+    """Run ``order`` steps from ``means`` (T, d). ``multiply`` applies the feature blocks to rows (T, 1, d)."""
+    basis = means.new_zeros(len(means), order, means.shape[1])
+    diagonal, couplings = means.new_zeros(2, len(means), order)
+    residual, floor = means[:, None], means.new_zeros(len(means), 1, 1)
+    tolerance = BREAKDOWN if means.dtype == torch.float64 else 1e-6
+    for step in range(order):
+        length = residual.norm(dim=-1, keepdim=True)
+        vector = residual / torch.where(length > floor, length, math.inf)
+        product = multiply(vector)
+        basis[:, step] = vector[:, 0]
+        couplings[:, step] = (length * (length > floor))[:, 0, 0]
+        diagonal[:, step] = (vector * product).sum(dim=(1, 2))
+        residual, floor = product, tolerance * product.norm(dim=-1, keepdim=True)
+        for _ in range(2):  # one pass leaves the basis visibly skew
+            residual = residual - (residual @ basis[:, : step + 1].mT) @ basis[:, : step + 1]
+    return Compressed(diagonal, couplings, (basis @ queries[..., None])[..., 0], basis)

@@ -1,0 +1,92 @@
+"""Exact draws of a context's sufficient statistics, at a cost that does not grow with N.
+
+The sample mean is N(μ, Σ/N), and the scatter about it is an independent Wishart(N−1, Σ), drawn as a
+Bartlett factor. Everything is in the eigenbasis of Σ, which the four-scalar family cannot tell from any other.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from ..theory import GaussianMixture
+from .lanczos import Compressed, lanczos
+from .streams import stream
+
+BLOCK = 64  # tasks that share a random stream
+
+
+class Draw(NamedTuple):
+    """The random numbers behind T contexts. The Bartlett factor has c = min(d, N−1) rows of length d."""
+
+    means: Tensor  # (T, d)
+    queries: Tensor  # (T, d), each times its label
+    pivots: Tensor  # (T, c): the factor's diagonal
+    normals: Tensor  # (T, ·), float32: its entries right of the diagonal, row by row
+    deviations: Tensor  # (d,): √(variances / N), which scales its columns
+
+    def factor(self) -> Tensor:
+        """F, (T, c, d), such that the feature block of the context is FᵀF + m mᵀ."""
+        (count, rows), d = self.pivots.shape, len(self.deviations)
+        factor = self.means.new_zeros(count, rows, d)
+        i, j = torch.triu_indices(rows, d, offset=1, device=factor.device)
+        factor[:, i, j] = self.normals.double()
+        factor.diagonal(dim1=1, dim2=2).copy_(self.pivots)
+        return factor.mul_(self.deviations)
+
+    def matrices(self) -> Tensor:
+        """The dense context matrices of Eq. A46, (T, d+1, d+1)."""
+        pad = torch.nn.functional.pad
+        rows = torch.cat([pad(self.factor(), (0, 1)), pad(self.means, (0, 1), value=1.0)[:, None]], dim=1)
+        return rows.mT @ rows
+
+    def compress(self, order: int) -> Compressed:
+        """The same contexts after ``order`` Lanczos steps."""
+        rows = torch.cat([self.factor(), self.means[:, None]], dim=1)
+        return lanczos(lambda vector: (vector @ rows.mT) @ rows, self.means, self.queries, order)
+
+
+@dataclass(frozen=True)
+class TaskSource:
+    """A fixed sequence of tasks. Asking for more extends it without changing the first ones."""
+
+    mixture: GaussianMixture  # diagonal
+    tasks: int
+    demonstrations: int
+    seed: int
+    purpose: str
+
+    @property
+    def blocks(self) -> range:
+        return range(math.ceil(self.tasks / BLOCK))
+
+    def chunks(self, budget: int) -> list[range]:
+        """The blocks, in groups whose dense contexts take about ``budget`` bytes."""
+        size = max(1, budget // (8 * BLOCK * (self.mixture.dimension + 1) ** 2))
+        return [self.blocks[start : start + size] for start in self.blocks[::size]]
+
+    def draw(self, blocks: Sequence[int], device: torch.device | str = "cpu") -> Draw:
+        """The tasks of the given blocks."""
+        parts = [self._draw_block(block, torch.device(device)) for block in blocks]
+        deviations = torch.tensor(np.sqrt(self.mixture.variances / self.demonstrations), device=device)
+        columns = parts[0] if len(parts) == 1 else [torch.cat(column) for column in zip(*parts, strict=True)]
+        return Draw._make([*(column.to(device) for column in columns), deviations])
+
+    def _draw_block(self, block: int, device: torch.device) -> list[Tensor]:
+        random = stream(self.seed, self.purpose, block)
+        d, N, count = self.mixture.dimension, self.demonstrations, min(BLOCK, self.tasks - block * BLOCK)
+        rows = min(d, N - 1)
+        noise = random.standard_normal((2, BLOCK, d)) * np.sqrt(self.mixture.variances)
+        means, queries = self.mixture.mean + noise[0] / math.sqrt(N), self.mixture.mean + noise[1]
+        pivots = np.sqrt(random.chisquare(float(N - 1) - np.arange(rows), (BLOCK, rows)))
+        entries = rows * d - rows * (rows + 1) // 2
+        if device.type == "cuda":  # these d²/2 numbers are nearly all of the work
+            generator = torch.Generator(device).manual_seed(int(random.integers(2**63)))
+            normals = torch.randn(BLOCK, entries, generator=generator, device=device, dtype=torch.float32)
+        else:
+            normals = torch.from_numpy(random.standard_normal((count, entries), dtype=np.float32))
+        return [part[:count] for part in (*map(torch.from_numpy, (means, queries, pivots)), normals)]
