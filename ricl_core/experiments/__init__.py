@@ -1,0 +1,1 @@
+"""Experiments as jobs: their parameters, the sweep that runs them, and the records that they leave."""

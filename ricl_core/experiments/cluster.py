@@ -1,0 +1,66 @@
+"""Running jobs on a Dask cluster. Records come back to the client, so workers need no shared folder."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from operator import methodcaller
+from urllib.parse import urlsplit
+
+import torch
+
+from ..extras import require
+from .records import Record
+from .sweep import Job, execute
+
+distributed = require("distributed", "cluster")
+
+
+class Cluster:
+    """The workers of one scheduler. Dask moves a dead worker's job to another."""
+
+    def __init__(self, client: "distributed.Client") -> None:  # type: ignore[name-defined]
+        self._client = client
+
+    def engines(self, jobs: Sequence[Job]) -> list[str]:
+        if not self._client.nthreads():
+            print("The scheduler has no workers yet. Waiting for one.")
+        return self._client.gather(self._client.map(methodcaller("engine"), jobs, pure=False))
+
+    def outcomes(self, jobs: dict[int, Job]) -> Iterator[tuple[int, Record | Exception]]:
+        ranks = ranks_on_hosts(self._client.nthreads())
+        futures = {
+            self._client.submit(_execute, job, ranks, pure=False): index for index, job in jobs.items()
+        }
+        for future in distributed.as_completed(futures):
+            try:
+                yield futures[future], future.result()
+            except Exception as error:
+                yield futures[future], error
+            future.release()  # or Dask would compute it again when its worker dies
+
+
+@contextmanager
+def connect(scheduler: str) -> Iterator[Cluster]:
+    """Join the cluster at an address such as ``tcp://host:8786``."""
+    try:
+        client = distributed.Client(scheduler, set_as_default=False)
+    except OSError as error:
+        raise ValueError(f"scheduler must be the address of a running Dask scheduler; {error}.") from error
+    with client:
+        yield Cluster(client)
+
+
+def ranks_on_hosts(addresses: Iterable[str]) -> dict[str, int]:
+    """Number the workers of each host from zero, so that each can take a GPU of its own."""
+    seen: Counter[str | None] = Counter()
+    ranks = {}
+    for address in sorted(addresses):
+        ranks[address] = seen[urlsplit(address).hostname]
+        seen[urlsplit(address).hostname] += 1
+    return ranks
+
+
+def _execute(job: Job, ranks: dict[str, int]) -> Record:
+    if gpus := torch.cuda.device_count():
+        torch.cuda.set_device(ranks.get(distributed.get_worker().address, 0) % gpus)
+    return execute(job)

@@ -1,0 +1,111 @@
+"""Training and testing one linear transformer, as a job for a sweep."""
+
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+from ..linear.engine import Engine
+from ..linear.evaluation import Score, evaluate
+from ..linear.ladder import rungs
+from ..linear.memory import require_memory
+from ..linear.model import LinearTransformer
+from ..linear.training import Run, train
+from ..theory import GaussianMixture, robust_bayes, standard_bayes
+
+_CHECKPOINT_TASKS = 256
+
+
+@dataclass(frozen=True)
+class LinearJob:
+    """``train`` then ``evaluate`` on one mixture. ``labels`` are further config keys that name the run."""
+
+    experiment: str
+    mixture: GaussianMixture
+    epsilon: float
+    test_epsilon: float
+    seed: int
+    depth: int
+    tasks: int
+    demonstrations: int
+    steps: int
+    test_tasks: int
+    device: str = "auto"
+    keep_checkpoints: bool = False
+    labels: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def config(self) -> dict[str, Any]:
+        mixture = self.mixture
+        return {
+            "experiment": self.experiment,
+            "method": "transformer",
+            "epsilon": float(self.epsilon),
+            "test_epsilon": float(self.test_epsilon),
+            **{key: getattr(self, key) for key in ("seed", "depth", "tasks", "demonstrations", "steps")},
+            "test_tasks": self.test_tasks,
+            **self.labels,
+            "family": "rotated Gaussian mixture",
+            "mixture": {
+                "mean": mixture.mean.tolist(),
+                "covariance": (mixture.variances if mixture.is_diagonal else mixture.covariance).tolist(),
+            },
+        }
+
+    def engine(self) -> str:
+        engine, d = Engine.choose(self.device), self.mixture.dimension
+        require_memory(
+            engine, d, self.depth, self.tasks, rungs(d, self.demonstrations, self.depth)[0], self.steps
+        )
+        return engine.name
+
+    def train(self) -> Run:
+        sizes = self.depth, self.tasks, self.demonstrations
+        return train(self.mixture, self.epsilon, *sizes, self.seed, self.steps, self.device)
+
+    def run(self) -> dict[str, Any]:
+        run = self.train()
+        score = asdict(self._test(run.model, self.test_tasks))
+        outcome = {
+            "metrics": {
+                **{key: score.pop(key) for key in ("clean_error", "robust_error", "cosine", "overflows")},
+                "loss": run.loss,
+                "clean_bayes_error": standard_bayes(self.mixture).error,
+                "robust_bayes_error": robust_bayes(self.mixture, self.test_epsilon).error,
+            },
+            **describe_run(run),
+        }
+        outcome["diagnostics"] |= {f"test_{key}": value for key, value in score.items()}
+        if self.keep_checkpoints:
+            outcome["checkpoints"] = [self._checkpoint(*checkpoint) for checkpoint in run.checkpoints]
+        return outcome
+
+    def _test(self, model: LinearTransformer, tasks: int) -> Score:
+        return evaluate(
+            model, self.mixture, self.test_epsilon, self.demonstrations, tasks, self.seed, self.device
+        )
+
+    def _checkpoint(self, step: int, loss: float, model: LinearTransformer) -> dict[str, Any]:
+        score = self._test(model, min(self.test_tasks, _CHECKPOINT_TASKS))
+        numbers = {"loss": loss, "clean_error": score.clean_error, "robust_error": score.robust_error}
+        assert model.coefficients is not None
+        return {
+            "step": step,
+            **{key: float(f"{value:.6g}") for key, value in numbers.items()},
+            "coefficients": [[float(f"{value:.7g}") for value in row] for row in model.coefficients.tolist()],
+        }
+
+
+def describe_run(run: Run) -> dict[str, Any]:
+    """A record's ``coefficients`` and ``diagnostics``."""
+    assert run.model.coefficients is not None
+    return {
+        "coefficients": run.model.coefficients.tolist(),
+        "diagnostics": {
+            **{
+                key: getattr(run, key)
+                for key in ("schedule", "step", "updates", "order", "compression_error")
+            },
+            "diverged": {
+                schedule.name: len(schedule.losses) for schedule in run.schedules if schedule.diverged
+            },
+        },
+    }

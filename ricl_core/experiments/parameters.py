@@ -1,0 +1,125 @@
+"""Notebook parameters as people type them, checked before any work."""
+
+import ast
+import difflib
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, ClassVar, Literal, Self
+
+import numpy as np
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, field_validator
+
+
+def _number(value: Any) -> Any:
+    """Papermill passes ``1e5`` as a float under -p and as text under -y."""
+    if isinstance(value, bool):
+        raise ValueError("a number is needed")
+    if isinstance(value, list | tuple) and len(value) == 1:
+        return _number(value[0])
+    if isinstance(value, list | tuple) or (isinstance(value, str) and "," in value):
+        raise ValueError(
+            "one number is needed here, with a decimal point and no commas, such as 0.08 or 40000"
+        )
+    if isinstance(value, str) and not value.strip().isdigit():
+        return float(value.strip().strip("[]"))
+    return value
+
+
+def _items(value: Any) -> Any:
+    """A list from a list, one number, or text such as ``[10, 50]``, ``10,50`` or ``10 50``."""
+    if isinstance(value, str):
+        if re.search(r"\d,0\d", value):
+            raise ValueError(
+                "a comma separates items, so write 1000 rather than 1,000 and 0.08 rather than 0,08"
+            )
+        return [item for item in re.split(r"[\s,;]+", value.strip().strip("[]()")) if item]
+    return list(value) if isinstance(value, list | tuple | range | np.ndarray) else [value]
+
+
+def _word(value: Any) -> Any:
+    return value.strip().lower() if isinstance(value, str) else value
+
+
+def _path(value: Any) -> Any:
+    """Papermill turns a folder called 2026 into an int."""
+    return Path(str(value)).expanduser() if isinstance(value, str | int | Path) else value
+
+
+Count = Annotated[int, BeforeValidator(_number), Field(ge=1)]
+Real = Annotated[float, BeforeValidator(_number), Field(ge=0, allow_inf_nan=False)]
+Counts = Annotated[list[Count], BeforeValidator(_items), Field(min_length=1)]
+Reals = Annotated[list[Real], BeforeValidator(_items), Field(min_length=1)]
+Numbers = Annotated[list[Annotated[float, BeforeValidator(_number)]], BeforeValidator(_items)]
+Word = Annotated[str, BeforeValidator(_word)]
+Location = Annotated[Path, BeforeValidator(_path)]
+_Seed = Annotated[int, BeforeValidator(_number), Field(ge=0)]
+
+
+class Parameters(BaseModel):
+    """What every reproduction notebook takes. A subclass adds fields, and ``presets`` for those left None."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True)
+    presets: ClassVar[dict[str, dict[str, Any]]] = {"quick": {}, "paper": {}}
+
+    preset: Annotated[Literal["quick", "paper"], BeforeValidator(_word)] = "quick"
+    output_dir: Location = Path("runs")
+    device: Word = "auto"
+    scheduler: str | None = None
+    force: bool = False
+    seeds: list[_Seed] = Field(default=[0], min_length=1)
+    epsilon: Real = 0.08
+
+    @field_validator("seeds", mode="before")
+    @classmethod
+    def _count_or_list(cls, value: Any) -> Any:
+        items = _items(value)
+        if isinstance(value, list | tuple | range | np.ndarray) or re.search(r"[,;\[(]|\d\s+\d", str(value)):
+            return items
+        count = float(_number(value))
+        if not 1 <= count <= 10_000 or count % 1:
+            raise ValueError("a count from 1 to 10000 is needed, or a list such as [0] for single seeds")
+        return list(range(int(count)))
+
+    @field_validator("*")
+    @classmethod
+    def _without_repeats(cls, value: Any) -> Any:
+        is_sweep = isinstance(value, list) and all(isinstance(item, int) for item in value)
+        return list(dict.fromkeys(value)) if is_sweep else value
+
+    @classmethod
+    def parse(cls, **given: Any) -> Self:
+        """Check the given values, and take the rest from the preset. None or blank text means not given."""
+        for name in given.keys() - cls.model_fields.keys():
+            close = difflib.get_close_matches(name.lower(), cls.model_fields, n=1)
+            hint = f" Did you mean {close[0]!r}?" if close else ""
+            raise ValueError(
+                f"Unknown parameter {name!r}.{hint} The names are: {', '.join(cls.model_fields)}."
+            )
+        given = {name: value for name, value in given.items() if not _is_blank(value)}
+        preset = cls.presets.get(str(_word(given.get("preset", "quick"))), cls.presets["quick"])
+        try:
+            return cls(**{**preset, **given})
+        except ValidationError as error:
+            raise ValueError("\n".join(_explain(problem) for problem in error.errors())) from None
+
+    @classmethod
+    def from_notebook(cls, namespace: Mapping[str, Any]) -> Self:
+        """Parse a notebook's ``globals()``, refusing unknown names, which papermill would only warn about."""
+        # Papermill's injected cell starts with this comment, and so does the notebook's own.
+        cells = [source for source in namespace.get("In", []) if source.lstrip().startswith("# Parameters")]
+        nodes = ast.walk(ast.parse(cells[-1] if cells else ""))
+        assigned = {
+            node.id for node in nodes if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)
+        }
+        names = {name for name in assigned if not name.startswith("PAPERMILL_")} | set(cls.model_fields)
+        return cls.parse(**{name: namespace.get(name) for name in names})
+
+
+def _is_blank(value: Any) -> bool:
+    return value is None or (isinstance(value, str) and value.strip().lower() in ("", "null"))
+
+
+def _explain(problem: Any) -> str:
+    message = problem["msg"].removeprefix("Value error, ")
+    return f"{problem['loc'][0]}: {message}; got {problem['input']!r:.80}." if problem["loc"] else message

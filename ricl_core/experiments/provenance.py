@@ -1,0 +1,61 @@
+"""What wrote a record: the code, its libraries and the machine."""
+
+import hashlib
+import json
+import platform
+import shutil
+import subprocess
+from functools import cache
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+
+import numba
+import psutil
+import torch
+from llvmlite import binding
+
+_PACKAGE = Path(__file__).parents[1]
+
+
+@cache
+def source_digest() -> str:
+    """A digest of the package's source, apart from the display code, which computes no result."""
+    paths = sorted(path for path in _PACKAGE.rglob("*.py") if path.parent.name != "display")
+    return hashlib.sha256("".join(path.read_text(encoding="utf-8") for path in paths).encode()).hexdigest()[
+        :16
+    ]
+
+
+@cache
+def commit() -> str | None:
+    """The checkout's commit, marked if the package has been edited, or the commit that pip installed."""
+    if (_PACKAGE.parent / ".git").exists() and shutil.which("git"):
+
+        def git(*arguments: str) -> str:
+            return subprocess.run(
+                ["git", *arguments], cwd=_PACKAGE, capture_output=True, text=True
+            ).stdout.strip()
+
+        if head := git("rev-parse", "--verify", "--quiet", "HEAD"):
+            return head + ("-modified" if git("status", "--porcelain", ".") else "")
+    origin = json.loads(metadata.distribution("ricl-core").read_text("direct_url.json") or "{}")
+    return origin.get("vcs_info", {}).get("commit_id")
+
+
+def environment(engine: str) -> dict[str, Any]:
+    """The code, library versions and hardware of this process."""
+    libraries = {name: metadata.version(name) for name in ("ricl-core", "numpy", "scipy", "numba", "torch")}
+    return {
+        "commit": commit(),
+        "source": source_digest(),
+        "versions": {"python": platform.python_version(), **libraries},
+        "hardware": {
+            "system": f"{platform.system()} {platform.machine()}",
+            "processor": binding.get_host_cpu_name(),
+            "cores": psutil.cpu_count(),
+            "threads": numba.get_num_threads(),
+            "gpu": torch.cuda.get_device_name() if "cuda" in engine else None,
+        },
+        "engine": engine,
+    }

@@ -1,0 +1,66 @@
+"""A folder of records, each named by the identity of its run."""
+
+import hashlib
+import json
+import os
+import re
+import warnings
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from .provenance import source_digest
+from .records import DamagedRecord, Record, plain, read_record, write_record
+
+# Raise this whenever a change alters what a run computes, so that older records are not reused.
+ALGORITHM = 1
+
+
+class Store:
+    """A run's identity is its config, its engine and the algorithm version."""
+
+    def __init__(self, folder: str | Path) -> None:
+        self.folder = Path(folder).expanduser()
+        try:
+            self.folder.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise ValueError(f"output_dir must be a folder that can be written; got {error}.") from error
+        if not os.access(self.folder, os.W_OK):
+            raise ValueError(f"output_dir must be a folder that can be written; {self.folder} is read-only.")
+
+    def path(self, config: dict[str, Any], engine: str) -> Path:
+        identity = json.dumps([plain(config), engine, ALGORITHM], sort_keys=True)
+        title = re.sub(r"[^\w-]", "_", f"{config['experiment']}-{config['method']}-seed{config['seed']}")
+        return self.folder / f"{title}-{hashlib.sha256(identity.encode()).hexdigest()[:16]}.json"
+
+    def find(self, config: dict[str, Any], engine: str) -> Record | None:
+        """This run's record, or None if it has to be computed. A damaged one is named and set aside."""
+        path = self.path(config, engine)
+        try:
+            record = read_record(path)
+            if record["config"] != plain(config):
+                raise DamagedRecord(f"{path} is damaged: it holds the config of another run.")
+            if "depth" in config and config["method"] == "transformer" and "coefficients" not in record:
+                raise DamagedRecord(f"{path} is damaged: it has no coefficients.")
+        except FileNotFoundError:
+            return None
+        except DamagedRecord as damage:
+            warnings.warn(f"{damage} It is renamed to *.damaged, and its run is done again.", stacklevel=2)
+            with suppress(FileNotFoundError):  # another sweep moved it first
+                path.replace(path.with_suffix(".damaged"))
+            return None
+        return record
+
+    def save(self, record: Record) -> None:
+        write_record(self.path(record["config"], record["provenance"]["engine"]), record)
+
+    def warn_of_other_source(self, reused: list[Record]) -> None:
+        """Say so if any of the reused records was written by code that differs from this."""
+        foreign = [record for record in reused if record["provenance"].get("source") != source_digest()]
+        if foreign:
+            example = self.path(foreign[0]["config"], foreign[0]["provenance"].get("engine"))
+            warnings.warn(
+                f"Reusing {len(foreign)} record(s) that other source code wrote, such as {example}. "
+                "Set force to compute them again.",
+                stacklevel=3,
+            )

@@ -1,0 +1,92 @@
+"""Means over seeds, as tables for pages, spreadsheets and LaTeX."""
+
+import re
+from pathlib import Path
+
+import pandas as pd
+
+from .records import write_atomically
+
+_LATEX = {
+    **{character: "\\" + character for character in "&%$#_{}"},
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+    "[": "{[}",
+    "±": r"$\pm$",
+    "ε": r"$\epsilon$",
+    "−": "$-$",
+}
+
+
+def summarise(runs: pd.DataFrame, by: str | list[str]) -> pd.DataFrame:
+    """Mean and sample deviation (``*_sd``) over seeds, for each value of ``by`` and each kind of training.
+
+    Accuracies are in percent. ``cosine`` is included where the runs have it.
+    """
+    values = {
+        f"{kind}_accuracy": 100 * (1 - runs[f"{kind}_error"].astype(float)) for kind in ("clean", "robust")
+    }
+    if "cosine" in runs:
+        values["cosine"] = runs["cosine"].astype(float)
+    keys = [*([by] if isinstance(by, str) else by), "training"]
+    columns = {
+        name + suffix: (name, statistic)
+        for name in values
+        for suffix, statistic in (("", "mean"), ("_sd", "std"))
+    }
+    summary = runs.assign(**values).groupby(keys).agg(seeds=("seed", "nunique"), **columns).reset_index()
+    return summary.sort_values(keys, ascending=[key != "training" for key in keys], ignore_index=True)
+
+
+def spread(summary: pd.DataFrame, column: str, digits: int = 1) -> pd.Series:
+    """A column as text such as ``77.6 ± 0.1``. One seed has no deviation, and a missing mean is a dash."""
+    cells = [
+        "-" if pd.isna(mean) else f"{mean:.{digits}f}" + ("" if pd.isna(sd) else f" ± {sd:.{digits}f}")
+        for mean, sd in zip(summary[column], summary[f"{column}_sd"], strict=True)
+    ]
+    return pd.Series(cells, summary.index)
+
+
+def readable(summary: pd.DataFrame, paper: pd.DataFrame | None = None) -> pd.DataFrame:
+    """A summary as text, with the paper's figure beside each of ours if ``paper`` is given."""
+    keys = list(summary.columns[: list(summary.columns).index("seeds")])
+    table = summary[[*keys, "seeds"]].copy()
+    for kind in ("clean", "robust"):
+        table[f"{kind} accuracy (%)"] = spread(summary, f"{kind}_accuracy")
+        if paper is not None:
+            theirs = summary[keys].merge(paper, how="left").set_index(summary.index)
+            table[f"{kind}, paper"] = spread(theirs, f"{kind}_accuracy")
+    if "cosine" in summary:
+        table["cosine"] = spread(summary, "cosine", 4)
+    return table
+
+
+def write_csv(table: pd.DataFrame, path: Path) -> None:
+    """Write a CSV in which text that a spreadsheet would run as a formula gets a leading apostrophe."""
+
+    def as_text(cell: object) -> object:
+        return "'" + cell if isinstance(cell, str) and re.match(r"\s*[=+@-]|[\t\r]", cell) else cell
+
+    write_atomically(path, table.map(as_text).rename(columns=as_text).to_csv(index=False))
+
+
+def write_latex(table: pd.DataFrame, path: Path) -> None:
+    """Write a ``tabular`` for the booktabs package, with every cell escaped."""
+    lines = [
+        " & ".join(str(cell).translate(str.maketrans(_LATEX)) for cell in row) + r" \\"
+        for row in (table.columns, *table.itertuples(index=False))
+    ]
+    top = rf"\begin{{tabular}}{{{'r' * table.shape[1]}}}"
+    body = [top, r"\toprule", lines[0], r"\midrule", *lines[1:], r"\bottomrule", r"\end{tabular}", ""]
+    write_atomically(path, "\n".join(body))
+
+
+def export(summary: pd.DataFrame, table: pd.DataFrame, folder: Path, name: str) -> None:
+    """Save the numbers as ``name.csv`` and the readable table as ``name.tex``."""
+    write_csv(summary, folder / f"{name}.csv")
+    write_latex(table, folder / f"{name}.tex")
+    print(f"Wrote {name}.csv and {name}.tex beside the records in {folder}.")
