@@ -1,6 +1,11 @@
 // Draws the explorers that static.py embeds: the sliders pick one precomputed state.
 "use strict";
 
+const GLYPHS = {
+  square: "■", star: "★", diamond: "◆", "triangle-up": "▲", x: "✖", cross: "✚",
+  "circle-open": "○", "square-open": "□", "diamond-open": "◇",
+};
+
 function startExplorer(root) {
   const { stops, states, pool } = JSON.parse(root.querySelector("script").textContent);
   const inputs = [...root.querySelectorAll("input")];
@@ -25,6 +30,18 @@ function startExplorer(root) {
     return item;
   }
 
+  // Plotly's own legend is a large part of a redraw, and squeezes the plot on a phone.
+  function key({ name, line, marker, mode, type }) {
+    const item = document.createElement("span");
+    const swatch = document.createElement("i");
+    swatch.style.color = marker?.color ?? line?.color;
+    if (type === "bar") swatch.textContent = "■";
+    else if (mode === "markers") swatch.textContent = GLYPHS[marker?.symbol] ?? "●";
+    else swatch.className = `stroke ${line?.dash ?? "solid"}`;
+    item.append(swatch, name);
+    return item;
+  }
+
   function draw() {
     let position = 0;
     inputs.forEach((input, i) => {
@@ -35,27 +52,26 @@ function startExplorer(root) {
     const state = pool[states[position]];
     const figures = pool[state.figures].slice(1);
     const color = document.documentElement.dataset.theme === "dark" ? "#ced6dd" : "#30363d";
-    while (panels.children.length < figures.length) panels.append(document.createElement("div"));
+    while (panels.children.length < figures.length) {
+      panels.insertAdjacentHTML("beforeend", '<div><div class="key"></div><div></div></div>');
+    }
     figures.forEach((index, i) => {
-      if (drawn[i] === `${index} ${color}`) return;
-      drawn[i] = `${index} ${color}`;
+      const width = panels.children[i].clientWidth || 600;
+      if (drawn[i] === `${index} ${color} ${width}`) return;
+      drawn[i] = `${index} ${color} ${width}`;
       const { data, layout } = expand(index);
-      layout.font = { ...layout.font, color };
-      Plotly.react(panels.children[i], data, layout, { displayModeBar: false, responsive: true });
+      const [legend, plot] = panels.children[i].children;
+      legend.replaceChildren(...data.filter((trace) => trace.name && trace.showlegend !== false).map(key));
+      Object.assign(layout, { width, showlegend: false, font: { ...layout.font, color } });
+      Plotly.react(plot, data, layout, { displayModeBar: false });
     });
     root.querySelector(".readouts").replaceChildren(...expand(state.readouts).map(readout));
   }
 
   root.addEventListener("input", draw);
   new MutationObserver(draw).observe(document.documentElement, { attributeFilter: ["data-theme"] });
+  new ResizeObserver(() => requestAnimationFrame(draw)).observe(panels);
   draw();
-  // A plot inside a folded solution has no width until it is opened.
-  let width = panels.clientWidth;
-  new ResizeObserver(() => {
-    if (!panels.clientWidth || panels.clientWidth === width) return;
-    width = panels.clientWidth;
-    for (const panel of panels.children) Plotly.Plots.resize(panel);
-  }).observe(panels);
 }
 
 document.querySelectorAll("figure.explorer").forEach(startExplorer);

@@ -43,5 +43,5 @@ def _control(slider: Slider) -> Any:
     }
     if slider.continuous:
         low, high = min(slider.values), max(slider.values)
-        return widgets.FloatSlider(min=low, max=high, step=(high - low) / 400, readout_format=".4~g", **look)
+        return widgets.FloatSlider(min=low, max=high, step=(high - low) / 400, readout_format=".4g", **look)
     return widgets.SelectionSlider(options=list(zip(slider.texts, slider.values, strict=True)), **look)

@@ -9,7 +9,7 @@ import torch
 from tqdm import tqdm
 
 from ..theory import GaussianMixture
-from ..theory.checks import whole_number
+from ..theory.checks import Array, whole_number
 from .engine import Engine
 from .ladder import rungs, sufficient_order
 from .memory import require_memory
@@ -141,12 +141,12 @@ def train(
 
 
 def feature_scale(mixture: GaussianMixture, demonstrations: int) -> float:
-    """The divisor that makes contexts as large as Eq. A1's, for which the paper's rates were chosen."""
+    """The least divisor that leaves signal and noise no larger than in Eq. A1, which the paper's rates suit."""
 
-    def context_size(of: GaussianMixture) -> float:
-        return float(of.variances.max() + (of.mean**2).sum() + of.variances.sum() / demonstrations)
+    def signal_and_noise(of: GaussianMixture) -> Array:
+        return np.array([(of.mean**2).sum(), of.variances.max() + of.variances.sum() / demonstrations])
 
-    return math.sqrt(context_size(mixture) / context_size(GaussianMixture.paper()))
+    return math.sqrt(max(signal_and_noise(mixture) / signal_and_noise(GaussianMixture.paper())))
 
 
 def _checkpoint_steps(best: int, last: int) -> list[int]:

@@ -61,6 +61,6 @@ def stable_coefficients(mixture: GaussianMixture, epsilon: float, depth: int) ->
 
     shift = np.zeros(2 * depth)
     with np.errstate(all="ignore"):  # a trial step may overflow, and is then rejected
-        for damping in 10.0 ** -np.arange(1, 7):
+        for damping in (1e-1, 1e-2, 1e-3, 1e-4, 1e-6, 1e-8):
             shift = least_squares(misfit, shift, args=(damping,), max_nfev=100).x
     return as_coefficients(*np.split((start + unit * shift) / largest, 2))
