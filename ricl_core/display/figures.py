@@ -181,7 +181,7 @@ def _axis(title: str, span: Sequence[float] | None, log: bool) -> dict[str, Any]
         "zerolinecolor": _GRID,
     }
     if log:
-        axis |= {"type": "log", "exponentformat": "power"}
+        axis |= {"type": "log", "exponentformat": "power", "minorloglabels": "none"}
     if span is not None:
         axis["range"] = np.log10(span).tolist() if log else list(span)
     return axis

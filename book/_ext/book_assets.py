@@ -1,0 +1,39 @@
+"""Make the site self-contained: its own Plotly, MathJax and explorer script, and no outside request."""
+
+import os
+import shutil
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+from sphinx.application import Sphinx
+
+_SCRIPTS = {
+    "plotly": "package_data/plotly.min.js",
+    "sphinx-mathjax-offline": "static/mathjax/tex-svg-full.js",
+    "ricl_core.display": "explorer.js",
+}
+
+
+def prepare(app: Sphinx) -> None:
+    os.environ["RICL_DISPLAY"] = "static"  # the notebooks' kernels inherit it
+    folder = Path(app.outdir) / "_static"
+    folder.mkdir(parents=True, exist_ok=True)
+    for package, script in _SCRIPTS.items():
+        shutil.copyfile(str(files(package) / script), folder / Path(script).name)
+
+
+def choose_scripts(app: Sphinx, page: str, template: str, context: dict[str, Any], doctree: Any) -> None:
+    # The book runs no remote kernels, and sphinx-thebe declares this constant twice, which is a console error.
+    for script in list(context["script_files"]):
+        if "THEBE_JS_URL" in (script.attributes.get("body") or ""):
+            context["script_files"].remove(script)
+    if '<figure class="explorer"' in context.get("body", ""):
+        for priority, name in enumerate(("plotly.min.js", "explorer.js"), start=600):
+            app.add_js_file(name, priority=priority, loading_method="defer")
+
+
+def setup(app: Sphinx) -> dict[str, bool]:
+    app.connect("builder-inited", prepare)
+    app.connect("html-page-context", choose_scripts)
+    return {"parallel_read_safe": True}

@@ -1,0 +1,37 @@
+"""Run chapters and store only what nbval compares: printed text and computed prose.
+
+Usage: python tools/refresh_notebooks.py NOTEBOOK...
+"""
+
+import os
+import sys
+from pathlib import Path
+
+import nbformat
+from nbclient import NotebookClient
+from nbformat import NotebookNode
+
+
+def compared_outputs(cell: NotebookNode) -> list[NotebookNode]:
+    kept = []
+    for output in cell.outputs:
+        if output.get("name") == "stdout" or "text/markdown" in output.get("data", {}):
+            kept.append(output)
+    return kept
+
+
+def refresh(path: Path) -> None:
+    notebook = nbformat.read(path, as_version=4)
+    resources = {"metadata": {"path": path.parent}}
+    NotebookClient(notebook, resources=resources, record_timing=False, coalesce_streams=True).execute()
+    for cell in notebook.cells:
+        if cell.cell_type == "code":
+            cell.outputs = compared_outputs(cell)
+    notebook.metadata = {"kernelspec": notebook.metadata.kernelspec, "language_info": {"name": "python"}}
+    nbformat.write(notebook, path)
+
+
+if __name__ == "__main__":
+    os.environ.pop("RICL_DISPLAY", None)
+    for name in sys.argv[1:]:
+        refresh(Path(name))
