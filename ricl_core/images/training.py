@@ -15,6 +15,7 @@ from safetensors import safe_open
 from safetensors.torch import save_file
 from torch import Tensor
 from torch.nn.functional import softplus
+from tqdm import tqdm
 
 from .episodes import Episodes, held_out_episodes, pretraining_episodes
 from .features import Split
@@ -66,16 +67,20 @@ def pretrain(
     cache: Path,
     device: torch.device,
     stamp: dict[str, Any] | None = None,
+    not_before: float = 0.0,
 ) -> Trained:
-    """Train, resume or load one model. A positive `epsilon` fine-tunes the standard model adversarially."""
+    """Train, resume or load one model. A positive `epsilon` fine-tunes the standard model adversarially.
+
+    Files in `cache` that are older than the Unix time `not_before` are ignored, and in the end replaced.
+    """
     path = weights_path(split, protocol, epsilon, seed, cache, device)
     with FileLock(path.with_suffix(".lock")):
-        if not path.exists():
+        if not _is_fresh(path, not_before):
             if epsilon > 0:
-                model = pretrain(split, protocol, 0.0, seed, cache, device, stamp).model
+                model = pretrain(split, protocol, 0.0, seed, cache, device, stamp, not_before).model
             else:
                 model = SoftmaxTransformer(protocol, seed).to(device)
-            _Trainer(model, split, protocol, epsilon, seed, device).run(path, stamp or {})
+            _Trainer(model, split, protocol, epsilon, seed, device).run(path, stamp or {}, not_before)
     groups, history = _load(path)
     model = SoftmaxTransformer(protocol)
     model.load_state_dict(groups[""])
@@ -113,16 +118,17 @@ class _Trainer:
         self.best: dict[str, Tensor] = {}
         self.history: dict[str, Any] = {"validation": [], "selected_epoch": None, "sittings": []}
 
-    def run(self, path: Path, stamp: dict[str, Any]) -> None:
+    def run(self, path: Path, stamp: dict[str, Any], not_before: float) -> None:
         checkpoint = path.with_suffix(".checkpoint.safetensors")
-        if checkpoint.exists():
+        if _is_fresh(checkpoint, not_before):
             self.restore(checkpoint)
         done = sum(sitting["epochs"] for sitting in self.history["sittings"])
         sitting = {**stamp, "threads": torch.get_num_threads()}
         self.history["sittings"].append(sitting)
         saved = started = time.monotonic()
         cpu_started = time.process_time()
-        for epoch in range(done + 1, self.protocol.epochs + 1):
+        epochs = range(done + 1, self.protocol.epochs + 1)
+        for epoch in tqdm(epochs, self.purpose, unit="epoch", delay=30, mininterval=30, leave=False):
             self.train_epoch(epoch)
             if epoch % self.protocol.validate_every == 0 or epoch == self.protocol.epochs:
                 self.validate(epoch)
@@ -177,6 +183,10 @@ class _Trainer:
             self.best = {name: weight.clone() for name, weight in self.model.state_dict().items()}
             self.history["selected_epoch"] = epoch
         self.history["validation"].append([epoch, loss])
+
+
+def _is_fresh(path: Path, not_before: float) -> bool:
+    return path.exists() and path.stat().st_mtime >= not_before
 
 
 def _save(path: Path, groups: dict[Any, dict[str, Tensor]], history: dict[str, Any]) -> None:

@@ -1,0 +1,59 @@
+"""Image records beside the paper's Table 1."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from .tables import spread, summarise
+
+
+class Rule(NamedTuple):
+    method: str
+    robust: bool  # whether it is made with the attack in mind
+    title: str
+    colour: str
+
+
+RULES = {
+    "standard": Rule("transformer", False, "Standard transformer", "standard"),
+    "adversarial": Rule("transformer", True, "Adversarial transformer", "adversarial"),
+    "nearest_mean": Rule("nearest_mean", False, "Nearest mean", "baseline"),
+    "plug_in": Rule("plug_in_bayes", True, "Plug-in robust Bayes", "bayes"),
+}
+TITLES = {"cifar100": "CIFAR-100", "tiny_imagenet": "Tiny ImageNet", "caltech256": "Caltech-256"}
+
+# Kumano's Table 1: accuracy in percent over five runs, as (mean, sample deviation), clean then robust.
+TABLE_1 = {
+    "cifar100": {"standard": (79.1, 2.0, 26.8, 3.4), "adversarial": (77.9, 1.7, 63.2, 1.8)},
+    "tiny_imagenet": {"standard": (77.4, 3.4, 27.6, 7.6), "adversarial": (67.0, 6.0, 52.8, 2.2)},
+    "caltech256": {"standard": (78.0, 3.6, 23.8, 6.5), "adversarial": (74.6, 3.9, 62.4, 4.6)},
+}
+
+
+def by_rule(runs: pd.DataFrame, dataset: str) -> Iterator[tuple[str, pd.DataFrame]]:
+    """Each rule's name and its runs on `dataset`, of which there may be none."""
+    for name, (method, robust, *_) in RULES.items():
+        yield name, runs[(runs.dataset == dataset) & (runs.method == method) & ((runs.epsilon > 0) == robust)]
+
+
+def comparison(runs: pd.DataFrame, dataset: str) -> pd.DataFrame:
+    """One row a rule: its number of seeds, our accuracies or "not run", and the paper's where it has any."""
+    rows = []
+    for name, own in by_rule(runs, dataset):
+        row = {"rule": RULES[name].title, "seeds": len(own)}
+        for start, kind in ((0, "clean"), (2, "robust")):
+            ours = spread(summarise(own, "method"), f"{kind}_accuracy").item() if len(own) else "not run"
+            row[f"{kind} (%)"] = ours
+            if dataset in TABLE_1:
+                theirs = TABLE_1[dataset].get(name)
+                row[f"{kind}, paper"] = f"{theirs[start]} ± {theirs[start + 1]}" if theirs else "-"
+        rows.append(row)
+    return pd.DataFrame(rows)
+
+
+def accuracy_curve(runs: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
+    """Attack strengths ε, and one rule's accuracy at each in percent, averaged over its runs."""
+    errors = np.mean([curve["robust_error"] for curve in runs.curve], axis=0)
+    return np.array(runs.curve.iloc[0]["test_epsilon"]), 100 * (1 - errors)
