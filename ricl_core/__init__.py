@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 from .theory import GaussianMixture, margin_risk, robust_bayes, robust_error, standard_bayes
 
 if TYPE_CHECKING:
+    from .experiments.predictor import load_model
     from .experiments.records import load_records
     from .linear.construction import construct
     from .linear.contexts import Contexts, context_matrix, sample_contexts
@@ -21,6 +22,7 @@ _LAZY = {
     "construct": "linear.construction",
     "context_matrix": "linear.contexts",
     "evaluate": "linear.evaluation",
+    "load_model": "experiments.predictor",
     "load_records": "experiments.records",
     "sample_contexts": "linear.contexts",
     "sample_tokens": "linear.tokens",
@@ -34,6 +36,7 @@ __all__ = [
     "construct",
     "context_matrix",
     "evaluate",
+    "load_model",
     "load_records",
     "margin_risk",
     "robust_bayes",

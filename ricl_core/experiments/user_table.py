@@ -1,0 +1,105 @@
+"""A reader's own rows, as features and two classes, whatever file they came from."""
+
+import hashlib
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from ..theory.checks import Array
+
+MAX_BYTES, MAX_VALUES, MAX_ROWS, MAX_FEATURES = 2 * 10**9, 64 * 10**6, 10**6, 1024
+_WHOLE = re.compile(r"\+?(0|-?[1-9]\d{0,17})([.,]0+)?")
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """n labelled rows. ``origin`` has the columns, such as ``row``, that lead back to the source."""
+
+    features: Array  # (n, d)
+    labels: np.ndarray  # (n,)
+    columns: list[str]
+    label_column: str
+    origin: dict[str, np.ndarray]
+    notes: list[str]  # whatever was left out or interpreted
+    classes: tuple[Any, ...] = ()  # those of y = −1 and y = +1, once chosen
+
+    @property
+    def signs(self) -> Array:
+        return np.where(self.labels == self.classes[1], 1.0, -1.0)
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """A digest of the numbers and of which rows share a class, so it ignores how a file was saved."""
+        digest = hashlib.sha256(np.ascontiguousarray(self.features).data)
+        digest.update((self.labels == self.labels[0]).tobytes())
+        return digest.hexdigest()[:16]
+
+    def two_classes(self, chosen: Sequence[Any] | None) -> "Table":
+        """The rows of the ``chosen`` classes, or of the only two."""
+        # Labels stay text unless all are whole numbers or truth values, which a caller compares as such.
+        labels = np.array([str(label).strip() for label in self.labels], object)
+        if all(_WHOLE.fullmatch(label) for label in set(labels)):
+            labels = np.array([int(_key(label)) for label in labels])
+        elif set(labels) == {"False", "True"}:
+            labels = labels == "True"
+        counts = Counter(labels.tolist())
+
+        def place(label: Any) -> str:
+            return f"Row {self.origin['row'][np.argmax(labels == label)]}, column {self.label_column!r}"
+
+        for label in counts.keys() & {"", "nan"}:
+            raise ValueError(f"{place(label)}: a label is needed; got the missing value {label!r}.")
+        if chosen is None and len(counts) > 2:
+            third = counts.most_common(3)[2][0]
+            raise ValueError(
+                f"{place(third)}: {third!r} is a third class. Correct it, or choose two with classes. "
+                f"The labels are {_tally(counts)}."
+            )
+        pair = sorted(counts) if chosen is None else [_find(name, counts) for name in chosen]
+        if len(set(pair)) != 2 or min(counts[name] for name in pair) < 3:
+            found = _tally(Counter({name: counts[name] for name in pair}))
+            raise ValueError(f"Two classes with at least 3 rows each are needed; got {found or 'no rows'}.")
+        table = replace(self, labels=labels, classes=tuple(pair))
+        if others := Counter({name: count for name, count in counts.items() if name not in pair}):
+            keep = (labels == pair[0]) | (labels == pair[1])
+            note = f"Left out {others.total():,} rows of other classes: {_tally(others)}."
+            origin = {name: column[keep] for name, column in self.origin.items()}
+            kept = {"features": self.features[keep], "labels": labels[keep], "origin": origin}
+            table = replace(table, **kept, notes=[*self.notes, note])  # type: ignore[arg-type]
+        return table
+
+
+def check_size(rows: int, features: int) -> None:
+    """Refuse a table that is past the size limit."""
+    if not 1 <= features <= MAX_FEATURES or rows > MAX_ROWS or rows * features > MAX_VALUES:
+        raise ValueError(
+            f"The size limit is 1 to {MAX_FEATURES:,} features, {MAX_ROWS:,} rows and {MAX_VALUES:,} values; "
+            f"got {features:,} features and at least {rows:,} rows."
+        )
+
+
+def fold(name: str) -> str:
+    """A column's name without regard to letter case, spacing or underscores."""
+    return " ".join(name.replace("_", " ").casefold().split())
+
+
+def _key(label: Any) -> str:
+    whole = _WHOLE.fullmatch(str(label).strip())
+    return whole[1] if whole else str(label).strip().casefold()
+
+
+def _find(name: Any, counts: Counter[Any]) -> Any:
+    matches = [name] if name in counts else [label for label in counts if _key(label) == _key(name)]
+    if len(matches) != 1:
+        raise ValueError(f"classes must name two of the labels {_tally(counts)}; got {name!r}.")
+    return matches[0]
+
+
+def _tally(counts: Counter[Any]) -> str:
+    listed = ", ".join(f"{name!r:.60} × {count:,}" for name, count in counts.most_common(12))
+    return listed + (f" and {len(counts) - 12:,} more" if len(counts) > 12 else "")
