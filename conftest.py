@@ -1,3 +1,9 @@
+import os
+
+# Test workers share the cores, and OpenMP's default is to spin while it waits.
+os.environ.setdefault("OMP_WAIT_POLICY", "passive")
+
+
 def pytest_collectstart(collector):
     """Have nbval compare printed text and computed prose, but not figures, tables or progress bars."""
     if hasattr(collector, "skip_compare"):

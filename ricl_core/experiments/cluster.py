@@ -31,7 +31,7 @@ class Cluster:
         futures = {
             self._client.submit(_execute, job, ranks, pure=False): index for index, job in jobs.items()
         }
-        for future in distributed.as_completed(futures):
+        for future in distributed.as_completed(futures, loop=self._client.loop):
             try:
                 yield futures[future], future.result()
             except Exception as error:

@@ -8,7 +8,15 @@ from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal, Self
 
 import numpy as np
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, field_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    field_validator,
+)
 
 
 def _number(value: Any) -> Any:
@@ -46,10 +54,11 @@ def _path(value: Any) -> Any:
     return Path(str(value)).expanduser() if isinstance(value, str | int | Path) else value
 
 
+_DISTINCT = AfterValidator(lambda items: list(dict.fromkeys(items)))
 Count = Annotated[int, BeforeValidator(_number), Field(ge=1)]
-Real = Annotated[float, BeforeValidator(_number), Field(ge=0, allow_inf_nan=False)]
-Counts = Annotated[list[Count], BeforeValidator(_items), Field(min_length=1)]
-Reals = Annotated[list[Real], BeforeValidator(_items), Field(min_length=1)]
+Real = Annotated[float, Field(ge=0, allow_inf_nan=False), BeforeValidator(_number)]
+Counts = Annotated[list[Count], Field(min_length=1), BeforeValidator(_items), _DISTINCT]
+Reals = Annotated[list[Real], Field(min_length=1), BeforeValidator(_items), _DISTINCT]
 Numbers = Annotated[list[Annotated[float, BeforeValidator(_number)]], BeforeValidator(_items)]
 Word = Annotated[str, BeforeValidator(_word)]
 Location = Annotated[Path, BeforeValidator(_path)]
@@ -67,7 +76,7 @@ class Parameters(BaseModel):
     device: Word = "auto"
     scheduler: str | None = None
     force: bool = False
-    seeds: list[_Seed] = Field(default=[0], min_length=1)
+    seeds: Annotated[list[_Seed], Field(min_length=1), _DISTINCT] = Field(default=[0])
     epsilon: Real = 0.08
 
     @field_validator("seeds", mode="before")
@@ -80,12 +89,6 @@ class Parameters(BaseModel):
         if not 1 <= count <= 10_000 or count % 1:
             raise ValueError("a count from 1 to 10000 is needed, or a list such as [0] for single seeds")
         return list(range(int(count)))
-
-    @field_validator("*")
-    @classmethod
-    def _without_repeats(cls, value: Any) -> Any:
-        is_sweep = isinstance(value, list) and all(isinstance(item, int) for item in value)
-        return list(dict.fromkeys(value)) if is_sweep else value
 
     @classmethod
     def parse(cls, **given: Any) -> Self:

@@ -1,6 +1,6 @@
 """The synthetic experiments: their parameters, their presets and the jobs that these stand for."""
 
-import json
+import re
 from itertools import product
 from pathlib import Path
 from typing import Any, ClassVar, Self
@@ -50,7 +50,7 @@ class _Sweep(LinearParameters):
             except (OSError, EOFError, ValueError) as error:
                 raise ValueError(f"a .npy file of numbers is needed ({error})") from error
         if isinstance(value, str) and value.count("[") > 1:
-            value = json.loads(value)
+            value = [row.split(",") for row in re.findall(r"\[([^][]*)\]", value)]
         is_matrix = isinstance(value, list | tuple | np.ndarray) and any(np.ndim(row) for row in value)
         return TypeAdapter(list[Numbers] if is_matrix else Numbers).validate_python(value)
 
@@ -149,8 +149,8 @@ class GridSweep(LinearParameters):
 
     def jobs(self) -> list[LinearJob]:
         """Each ε, and a standard model, which is tested at the lower median of them."""
-        attacks, jobs = sorted(set(self.epsilon)), []
-        for seed, condition, depth in product(self.seeds, dict.fromkeys(self.condition), self.depth):
+        attacks, jobs = sorted(self.epsilon), []
+        for seed, condition, depth in product(self.seeds, self.condition, self.depth):
             mixture = GaussianMixture.from_spectrum(condition=condition)
             mixture.radius(attacks[-1])
             for epsilon in sorted({0.0, *attacks}):

@@ -1,0 +1,105 @@
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from ricl_core.experiments.sweep import run_sweep
+from ricl_core.experiments.synthetic import DemonstrationsSweep, DepthSweep, GridSweep, TasksSweep
+
+parse = DemonstrationsSweep.parse
+
+
+@pytest.mark.parametrize(
+    ("name", "spellings", "value"),
+    [
+        ("tasks", [100000, 1e5, "1e5", " 100000 ", "100_000", [100000], "[100000]"], 100_000),
+        ("epsilon", [0.001, "1e-3", " .001"], 0.001),
+        (
+            "demonstrations",
+            [[10, 50], "[10, 50]", "10,50", "10, 50,", "10 50", "(10,5e1)", ["1e1", 50, 50]],
+            [10, 50],
+        ),
+        ("demonstrations", [10, "10", 1e1], [10]),
+        ("force", [False, "false", "False", "no", 0, None], False),
+        ("force", [True, "true", "TRUE", 1], True),
+        ("seeds", [3, "3", 3.0, "0,1,2", "[0, 1, 2]", range(3)], [0, 1, 2]),
+        ("seeds", [[3], "[3]", "3,"], [3]),
+        ("preset", ["paper", " Paper"], "paper"),
+        ("output_dir", [2026, "2026"], Path("2026")),
+        ("output_dir", ["~/runs"], Path.home() / "runs"),
+        ("scheduler", [None, "", "null"], None),
+    ],
+)
+def test_spellings_agree(name, spellings, value):
+    for spelling in spellings:
+        assert getattr(parse(**{name: spelling}), name) == value
+
+
+@pytest.mark.parametrize(
+    ("given", "message"),
+    [
+        ({"depht": 4}, "Unknown parameter 'depht'. Did you mean 'depth'"),
+        ({"seed": 4}, "Did you mean 'seeds'"),
+        ({"preset": "full"}, "'quick' or 'paper'; got 'full'"),
+        ({"demonstrations": "1,000"}, "write 1000 rather than 1,000"),
+        ({"tasks": "40,000"}, "no commas"),
+        ({"epsilon": "0,08"}, "decimal point"),
+        ({"depth": [1, 2]}, "depth: one number is needed"),
+        ({"depth": 2.5}, "depth.*fractional"),
+        ({"depth": True}, "depth: a number is needed"),
+        ({"demonstrations": "[]"}, "at least 1 item"),
+        ({"seeds": 0}, r"a list such as \[0\]"),
+        ({"epsilon": "nan"}, "finite"),
+        ({"epsilon": 0.3}, r"\[0, 0.196214\)"),
+        ({"force": "maybe"}, "force.*'maybe'"),
+        ({"mean": [1, 1]}, "together"),
+        ({"mean": [1, 1], "covariance": [1, -1]}, "positive definite"),
+        ({"mean": "absent.npy", "covariance": [1]}, "mean.*absent.npy"),
+    ],
+)
+def test_mistakes_are_named(given, message):
+    with pytest.raises(ValueError, match=message):
+        parse(**given)
+
+
+def test_a_mixture_of_ones_own(tmp_path):
+    mean, matrix = [1, 1], [[2, 0.001], [0.001, 1]]
+    np.save(tmp_path / "mean.npy", mean)
+    np.save(tmp_path / "matrix.npy", matrix)
+    for given in (
+        (mean, matrix),
+        ("1,1", "[[2, 1e-3], [.001, 1]]"),
+        ("[1, 1]", [[2, "1e-3"], ["1e-3", 1]]),
+        (str(tmp_path / "mean.npy"), tmp_path / "matrix.npy"),
+    ):
+        assert parse(mean=given[0], covariance=given[1]).jobs()[0].config["mixture"] == {
+            "mean": mean,
+            "covariance": matrix,
+        }
+
+
+def test_the_paper_preset_is_the_papers_protocol():
+    depth, tasks, table = (
+        kind.parse(preset="paper").jobs() for kind in (DepthSweep, TasksSweep, DemonstrationsSweep)
+    )
+    assert [len(jobs) for jobs in (depth, tasks, table)] == [18, 35, 50]
+    assert {(job.steps, job.test_tasks, job.test_epsilon) for job in depth + tasks + table} == {
+        (2500, 40_000, 0.08)
+    }
+    assert {(job.tasks, job.demonstrations) for job in depth} == {(40_000, 100_000)}
+    assert {job.depth for job in depth if not job.epsilon} == {10}
+
+
+def test_epsilon_zero_trains_each_model_once():
+    assert len(parse(epsilon=0, seeds=1, demonstrations=10).jobs()) == 1
+    assert len(GridSweep.parse(epsilon="0, 0.1", depth=1, condition=1).jobs()) == 2
+
+
+@pytest.mark.parametrize(
+    ("given", "message"),
+    [({"tasks": "10, 1e13"}, r"needs about [\d,.]+ GB"), ({"device": "cuda:99"}, "device must be")],
+)
+def test_what_cannot_run_is_refused_before_any_work(tmp_path, given, message):
+    with pytest.raises(ValueError, match=message):
+        run_sweep(TasksSweep.parse(**given).jobs(), tmp_path)
+    assert not list(tmp_path.iterdir())
