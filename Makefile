@@ -1,0 +1,46 @@
+PYTHON ?= python3
+OUTPUT ?= runs
+RUN := .venv/bin/python -m
+READY := .venv/.installed
+CHAPTERS := book/index.ipynb $(wildcard notebooks/*.ipynb)
+
+.PHONY: book test lab reproduce benchmark gpu-check lint refresh
+
+book: $(READY)  ## build the site, running every chapter afresh
+	rm -rf _build
+	.venv/bin/jupyter-book build -W -n --keep-going .
+
+test: $(READY)  ## unit tests, papermill, the site in a browser, and every chapter under nbval
+	$(RUN) pytest -n 2 --dist loadscope --no-loadscope-reorder --nbval --nbval-current-env tests $(CHAPTERS)
+
+lab: $(READY)  ## open the notebooks
+	$(RUN) jupyterlab
+
+reproduce: $(READY)  ## Figure 1, Figure A1 and Table A1 at the paper's sizes; ARGS goes to papermill
+	mkdir -p "$(OUTPUT)"
+	for name in demonstrations tasks depth; do \
+	  $(RUN) papermill notebooks/reproduce/$$name.ipynb "$(OUTPUT)/$$name.ipynb" --no-progress-bar \
+	    --stderr-file /dev/stderr -p preset paper -r output_dir "$(OUTPUT)" $(ARGS) && \
+	  cat "$(OUTPUT)/$$name.csv" || exit 1; \
+	done
+
+benchmark: $(READY)  ## one update at each level of the fast path
+	$(RUN) benchmarks.engines
+
+gpu-check: $(READY)  ## parity tests and the benchmark on a CUDA GPU
+	.venv/bin/python -c "from ricl_core.linear.devices import resolve_device; resolve_device('cuda')"
+	$(RUN) pytest tests/linear tests/images -k cuda
+	$(RUN) benchmarks.engines --device cuda
+
+lint: $(READY)
+	$(RUN) ruff check .
+	$(RUN) ruff format --check .
+	$(RUN) mypy
+
+refresh: $(READY)  ## store the chapters' current output for nbval to compare
+	.venv/bin/python tools/refresh_notebooks.py $(CHAPTERS)
+
+$(READY): requirements.txt pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(RUN) pip install -r requirements.txt -e .
+	touch $@
