@@ -1,0 +1,80 @@
+"""Theorem D.1: gradient flow on the last key-query matrix of a two-layer transformer."""
+
+import math
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.integrate import solve_ivp
+from scipy.special import expit
+
+from .checks import Array, finite_array, real_number
+
+# ‖θ‖ has a kink at zero, where a flow can come to rest. Rounding it off gives the solver a derivative.
+_KINK = 1e-4
+
+
+def last_layer_direction(contexts: ArrayLike, Q: ArrayLike) -> Array:
+    """θ of Eq. A136, where P₁ = Q₁ = P₂ = I. Contexts (T, d+1, d+1) and Q (..., d+1, d+1) give (..., T, d)."""
+    offset, slope = _affine_map(contexts)
+    Q, size = finite_array("Q", Q), offset.shape[1] + 1
+    if Q.shape[-2:] != (size, size):
+        raise ValueError(f"Q must have shape (..., {size}, {size}) to match contexts; got {Q.shape}.")
+    return offset + np.tensordot(Q.reshape(*Q.shape[:-2], -1), slope, axes=(-1, -1))
+
+
+def gradient_flow(contexts: ArrayLike, queries: ArrayLike, epsilon: float, times: ArrayLike) -> Array:
+    """Solve Eq. A133 for the logistic loss from Q = 0, with every entry of Q free.
+
+    Args:
+        contexts: one context matrix a task, (T, d+1, d+1).
+        queries: one query a task, times its label, (T, d).
+        epsilon: the attack in training; its radius is ε√d.
+        times: the increasing flow times s at which Q is wanted.
+
+    Returns:
+        Q at each time, (len(times), d+1, d+1).
+    """
+    offset, slope = _affine_map(contexts)
+    T, d = offset.shape
+    queries, times = finite_array("queries", queries), finite_array("times", times)
+    if queries.shape != (T, d):
+        raise ValueError(f"queries must have shape ({T}, {d}) to match contexts; got {queries.shape}.")
+    if times.ndim != 1 or not times.any() or times[0] < 0 or (np.diff(times) <= 0).any():
+        raise ValueError(f"times must be a list that increases from 0 or more to above 0; got {times}.")
+    radius, rows = real_number("epsilon", epsilon) * math.sqrt(d), slope.reshape(T * d, -1)
+
+    def attack(q: Array) -> tuple[Array, Array, Array, Array]:
+        """For each task: ‖θ‖, θ/‖θ‖, the attacked query and minus the loss's slope at its margin."""
+        theta = offset + (rows @ q).reshape(T, d)
+        length = np.sqrt(np.einsum("ti,ti->t", theta, theta) + _KINK**2)
+        unit = theta / length[:, None]
+        margin = np.einsum("ti,ti->t", theta, queries) - radius * length
+        return length, unit, queries - radius * unit, expit(-margin)
+
+    def velocity(_: float, q: Array) -> Array:
+        _length, _unit, attacked, pull = attack(q)
+        return (pull[:, None] * attacked).ravel() @ rows / T
+
+    def jacobian(_: float, q: Array) -> Array:
+        length, unit, attacked, pull = attack(q)
+        along = np.einsum("t,ti,tj->tij", pull * (1 - pull), attacked, attacked)
+        across = (pull * radius / length)[:, None, None] * (np.eye(d) - unit[:, :, None] * unit[:, None, :])
+        return -rows.T @ ((along + across) @ slope).reshape(rows.shape) / T
+
+    # The curvatures span orders of magnitude, so an explicit method would crawl.
+    start = np.zeros(rows.shape[1])
+    path = solve_ivp(velocity, (0, times[-1]), start, "BDF", times, jac=jacobian, rtol=1e-6, atol=1e-9)
+    if not path.success:
+        raise ValueError(f"The flow is too stiff to follow; try smaller features. SciPy said: {path.message}")
+    return path.y.T.reshape(len(times), d + 1, d + 1)
+
+
+def _affine_map(contexts: ArrayLike) -> tuple[Array, Array]:
+    """θ = offset + slope @ Q.ravel(), with shapes (T, d) and (T, d, (d+1)²)."""
+    G = finite_array("contexts", contexts)
+    if G.ndim != 3 or not len(G) or not 2 <= G.shape[1] == G.shape[2]:
+        raise ValueError(f"contexts must have shape (T, d+1, d+1) with T, d ≥ 1; got {G.shape}.")
+    A = np.eye(G.shape[1]) + G
+    label_row = (A[:, -1:] @ G @ A.mT)[:, 0]
+    slope = np.einsum("tj,tki->tijk", label_row, A[:, :, :-1])
+    return A[:, -1, :-1], slope.reshape(*slope.shape[:2], -1)
