@@ -96,7 +96,7 @@ class OwnDataParameters(LinearParameters):
 
     presets: ClassVar = {
         # At depth 4 the Lanczos order is at most 40, whatever the data, and that bounds the time.
-        "quick": {"seeds": 2, "depth": 4, "tasks": 512, "steps": 500, "test_tasks": 256},
+        "quick": {"seeds": 2, "depth": 4, "tasks": 512, "steps": 1500, "test_tasks": 256},
         "paper": {**LinearParameters.presets["paper"], "demonstrations": None},
     }
 

@@ -1,0 +1,144 @@
+import io
+import re
+from zipfile import ZipFile
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from ricl_core.experiments.user_data import read_table
+from ricl_core.experiments.user_table import MAX_BYTES
+
+CLEAN = (
+    "length,mass,label\n5.1,12,cat\n4.9,-0.25,dog\n4.75,1500,cat\n6.3,1e-3,dog\n5.8,2,cat\n7.125,0.5,dog\n"
+)
+NUMBERS = [[5.1, 12], [4.9, -0.25], [4.75, 1500], [6.3, 0.001], [5.8, 2], [7.125, 0.5]]
+FRAME = pd.read_csv(io.StringIO(CLEAN))
+EXCEL = "\ufeff" + CLEAN.replace(",", ";").replace(".", ",").replace("\n", "\r\n")
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(text, **options):
+        (tmp_path / "table.csv").write_bytes(text if isinstance(text, bytes) else text.encode())
+        return read_table(tmp_path / "table.csv", **options)
+
+    return read
+
+
+SAVED = {
+    "excel": EXCEL,
+    "excel with commas in names": EXCEL.replace("length;mass", "length, cm;mass, g"),
+    "excel with empty rows": EXCEL.replace("cat\r\n", "cat\r\n;;\r\n\r\n"),
+    "excel with a title": EXCEL.replace("length", "Pets, by label;;\r\n;;\r\nlength"),
+    "wrapped name": CLEAN.replace("mass", '"mass\n(g)"'),
+    "tabs": CLEAN.replace(",", "\t"),
+    "index": FRAME.to_csv(),
+    "index twice": pd.read_csv(io.StringIO(FRAME.to_csv())).to_csv(),
+    "quoted decimal commas": FRAME.to_csv(index=False, decimal=","),
+    "header case": CLEAN.replace("length,mass,label", "Length, MASS, Label "),
+    "trailing separator": CLEAN.replace("\n", ",\n"),
+    "minus sign": CLEAN.replace("-0", "−0"),
+    "numeric labels": CLEAN.replace("cat", "1").replace("dog", "0.0"),
+}
+
+
+@pytest.mark.parametrize("text", SAVED.values(), ids=SAVED)
+def test_however_it_was_saved_a_file_gives_the_same_numbers(read, text):
+    table = read(text)
+    assert table.features.tolist() == NUMBERS
+    assert (table.signs * table.signs[0]).tolist() == [1, -1] * 3
+    assert table.fingerprint == read(CLEAN).fingerprint
+
+
+def test_the_fingerprint_follows_the_numbers_and_the_classes(read):
+    texts = CLEAN, CLEAN.replace("5.1", "5.2"), CLEAN.replace("12,cat", "12,dog").replace("5,dog", "5,cat", 1)
+    assert len({read(text).fingerprint for text in texts}) == 3
+
+
+REFUSED = {
+    "Row 4, column 'mass': a finite number is needed; got 'heavy'": CLEAN.replace("1500", "heavy"),
+    "Row 4, column 'mass': a finite number is needed; got the missing value ''": CLEAN.replace("1500", ""),
+    "Row 4, column 'mass': a finite number is needed; got 'NaN'": CLEAN.replace("1500", "NaN"),
+    "Row 4, column 'mass': a finite number is needed; got '1_5'": CLEAN.replace("1500", "1_5"),
+    "Row 6, column 'length': a finite number is needed; got 'x'": "Title\n\n" + CLEAN.replace("4.75", "x"),
+    "Row 2, column 'label': a label is needed": CLEAN.replace("12,cat", "12"),
+    "Row 2, column 'label': 'cta' is a third class": CLEAN.replace("12,cat", "12,cta"),
+    "Row 2 has 4 cells": CLEAN.replace("5.1", "5,1"),
+    "Row 7: a quoted cell": CLEAN.replace("0.5,dog", '0.5,"dog') + "1,2,cat\n",
+    "ambiguous: row 2, column 'length' has '5.1', and row 4": CLEAN.replace("1500", '"1,500"'),
+    "ambiguous: row 2, column 'a' has '1,500'": "a\tlabel\n1,500\tcat\n20\tdog\n",
+    "ambiguous: row 2, column 'a' has '1.500'": "a;label\n1.500;cat\n20;dog\n",
+    "a column named 'label' is needed": CLEAN.replace("label", "species"),
+    "the header has 2": CLEAN.replace("mass", "LABEL"),
+    "at least 3 rows each are needed; got 'cat' × 6": CLEAN.replace("dog", "cat"),
+    "got no rows": "a,label\n",
+    "CSV UTF-8": CLEAN.replace("cat", "café").encode("cp1252"),
+    "got 1,025 features": "x," * 1025 + "label\n",
+    "at least 64,001 rows": "x," * 1000 + "label\n" + "never parsed\n" * 70_000,
+}
+
+
+@pytest.mark.parametrize(("message", "text"), REFUSED.items(), ids=range(len(REFUSED)))
+def test_a_refusal_names_its_cause(read, message, text):
+    with pytest.raises(ValueError, match=re.escape(message)):
+        read(text)
+
+
+def test_rows_lead_back_to_the_file_and_what_is_left_out_is_reported(read):
+    frame = pd.concat([FRAME.head(1).assign(label="fox"), FRAME]).assign(
+        Tag=[f"00{i}" for i in range(7)], note="ok"
+    )
+    text = "Pets\n" + frame.to_csv(index=False).replace("003,ok\n", "003,ok\n\n")
+    table = read(text, classes=["DOG", "cat"], id_column="tag", ignore=["note"])
+    assert table.features.tolist() == NUMBERS and table.classes == ("dog", "cat")
+    assert {name: column.tolist() for name, column in table.origin.items()} == {
+        "row": [4, 5, 6, 8, 9, 10],
+        "position": [1, 2, 3, 4, 5, 6],
+        "id": ["001", "002", "003", "004", "005", "006"],
+    }
+    assert all(part in " ".join(table.notes) for part in ("title", "'Tag', 'note'", "'fox' × 1"))
+    assert read(FRAME.assign(Patient_ID=range(6)).to_csv()).columns == ["length", "mass"]
+
+
+@pytest.mark.parametrize(
+    ("cat", "dog", "classes"),
+    [
+        ("-1", "+1", (-1, 1)),
+        ("007", "7", ("007", "7")),
+        ("NA", "None", ("NA", "None")),
+        ("True", "False", (False, True)),
+    ],
+)
+def test_labels_keep_their_meaning(read, cat, dog, classes):
+    assert read(CLEAN.replace("cat", cat).replace("dog", dog)).classes == classes
+
+
+def test_an_archive_is_read_and_checked_like_a_csv_file(tmp_path, read):
+    path, x = tmp_path / "table.npz", np.array(NUMBERS)
+    np.savez(path, X=x, y=[0.0, 1.0] * 3)
+    assert read_table(path, classes=["0", "1"]).fingerprint == read(CLEAN).fingerprint
+    for message, arrays in {
+        "Row 2, column 1: a finite number is needed; got nan": {
+            "X": np.where(x > 99, np.nan, x),
+            "y": [0, 1] * 3,
+        },
+        "Row 5, column 'y': a label is needed": {"X": x, "y": [0, 1, 0, 1, 0, np.nan]},
+        "array of numbers or str": {"X": x, "y": FRAME.label.to_numpy(object)},
+        "labels (n,) are needed": {"X": x.T, "y": [0, 1] * 3},
+        "An array named features": {"inputs": x, "y": [0, 1] * 3},
+    }.items():
+        np.savez(path, **arrays)
+        with pytest.raises(ValueError, match=re.escape(message)):
+            read_table(path)
+
+
+def test_an_oversized_file_is_refused_unread(tmp_path):
+    with (tmp_path / "huge.csv").open("wb") as file:
+        file.truncate(MAX_BYTES + 1)
+    with ZipFile(tmp_path / "huge.npz", "w") as archive:
+        archive.writestr("y.npy", "")
+        archive.infolist()[0].file_size = 10**9
+    for name in ("huge.csv", "huge.npz"):
+        with pytest.raises(ValueError, match="size limit"):
+            read_table(tmp_path / name)
