@@ -70,7 +70,7 @@ class Table:
             note = f"Left out {others.total():,} rows of other classes: {_tally(others)}."
             origin = {name: column[keep] for name, column in self.origin.items()}
             kept = {"features": self.features[keep], "labels": labels[keep], "origin": origin}
-            table = replace(table, **kept, notes=[*self.notes, note])  # type: ignore[arg-type]
+            table = replace(table, **kept, notes=[*self.notes, note])
         return table
 
 
