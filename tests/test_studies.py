@@ -1,0 +1,124 @@
+"""The notebooks behind "Where the theory ends", at tiny sizes, against routes that they do not use."""
+
+import nbformat
+import numpy as np
+import pandas as pd
+import papermill
+import pytest
+from scipy import stats
+
+import ricl_core as ricl
+from ricl_core.images.datasets import load_images
+from ricl_core.images.evaluation import final_episodes
+from ricl_core.images.features import split_features
+from ricl_core.images.protocol import Protocol
+from tests.support import ROOT
+
+NOTEBOOKS = ROOT / "notebooks/reproduce"
+MIXTURE = ricl.GaussianMixture.from_spectrum(dimension=10)
+BAYES = ricl.robust_bayes(MIXTURE, 0.08)
+
+
+def execute(name, folder, **parameters):
+    parameters |= {"output_dir": str(folder), "device": "cpu", "seeds": 1}
+    papermill.execute_notebook(
+        NOTEBOOKS / f"{name}.ipynb", folder / "out.ipynb", parameters, progress_bar=False
+    )
+    return ricl.load_records(folder)
+
+
+@pytest.fixture(scope="module")
+def synthetic(tmp_path_factory):
+    sizes = {"depth": 2, "tasks": 15, "demonstrations": 500, "steps": 60, "test_tasks": 100}
+    return execute("beyond", tmp_path_factory.mktemp("beyond"), **sizes)
+
+
+@pytest.fixture(scope="module")
+def images(tmp_path_factory):
+    return execute("beyond_images", tmp_path_factory.mktemp("images"), depth="1, 2", tasks=40, steps=50)
+
+
+def conditions(runs, query):
+    (tests,) = runs.query(query).tests
+    return pd.DataFrame(tests)
+
+
+def test_training_lowers_the_loss_in_every_study(synthetic):
+    trained = synthetic.dropna(subset="losses").query("epsilon == 0.08")
+    assert set(trained.study) == {"variety", "noise", "mismatch", "structure"}
+    assert all(losses[-1] < min(losses[0], np.log(2)) for losses in trained.losses)
+
+
+def test_no_rule_beats_each_varied_tasks_own_bayes_rule(synthetic):
+    variety = synthetic.query("study == 'variety'")
+    best = conditions(variety, "method == 'robust_bayes'").robust_error
+    assert best[0] == pytest.approx(BAYES.error, abs=1e-6)
+    assert best.nunique() == len(best)
+    for tests in variety.query("method != 'robust_bayes'").tests:
+        assert (pd.DataFrame(tests).robust_error > best).all()
+    assert (conditions(variety, "method == 'plug_in_bayes'").robust_error < best + 0.01).all()
+
+
+def test_sampled_queries_follow_students_law(synthetic):
+    for row in (
+        conditions(synthetic, "study == 'noise' and method == 'robust_bayes'").fillna(1e9).itertuples()
+    ):
+        threshold = stats.norm.ppf(BAYES.error) * np.sqrt(row.freedom / (row.freedom - 2))
+        assert row.robust_error == pytest.approx(stats.t.cdf(threshold, row.freedom), abs=0.012)
+
+
+def test_wrong_labels_hurt_a_rule_that_reads_them(synthetic):
+    errors = (
+        conditions(synthetic, "study == 'noise' and method == 'plug_in_bayes'")
+        .groupby("flipped")
+        .robust_error
+    )
+    assert errors.mean()[0.4] > errors.mean()[0] + 0.05
+
+
+def test_mismatched_conditions_agree_with_evaluate(synthetic):
+    (run,) = synthetic.query("study == 'mismatch' and epsilon == 0.12").itertuples()
+    model = ricl.LinearTransformer.from_coefficients(run.coefficients)
+    errors = pd.DataFrame(run.tests).set_index(["attack", "length"]).robust_error
+    for attack, length in ((0.16, 500), (0.08, 10_000)):
+        score = ricl.evaluate(model, MIXTURE, attack, length, tasks=500, engine="torch")
+        assert errors[attack, length] == pytest.approx(score.robust_error, abs=0.004)
+    assert errors[0.08, 10] > errors[0.08, 10_000] + 0.005
+
+
+def test_only_unrestricted_weights_wobble_and_they_come_back_from_their_record(synthetic):
+    structure = synthetic.query("study == 'structure'")
+    assert structure.query("method == 'transformer'").wobble.max() < 1e-3
+    run = structure.query("method == 'unrestricted_transformer' and tasks == 15").iloc[0]
+    assert run.wobble > 1
+    model = ricl.LinearTransformer.from_matrices(run.P, run.Q)
+    score = ricl.evaluate(
+        model, ricl.GaussianMixture(**run.mixture), 0.08, 500, 100, 0, "cpu", engine="torch"
+    )
+    assert score.robust_error == pytest.approx(run.robust_error)
+
+
+def test_generated_images_are_labelled_and_records_hold_no_path(images):
+    assert set(images.dataset) == {"tiles"}
+    folder = images.path[0].parent
+    outputs = [cell.get("outputs") for cell in nbformat.read(folder / "out.ipynb", 4).cells]
+    assert "generated tiles, not CIFAR-100" in str(outputs)
+    assert not any(str(folder) in path.read_text(encoding="utf-8") for path in images.path)
+
+
+def test_one_layer_is_the_nearest_mean_rule(images):
+    (baseline,) = images.query("method == 'nearest_mean'").curve
+    for curve in images.query("depth == 1").curve:
+        assert curve["robust_error"] == pytest.approx(baseline["robust_error"])
+
+
+def test_certified_error_is_the_error_under_the_exact_attack_on_table_1s_episodes(images):
+    tiles = load_images("tiles")
+    protocol = Protocol.quick(tiles)
+    x, y, queries, answers = final_episodes(split_features(tiles, protocol, 0), protocol, 0)
+    centre = x.mean(dim=1, keepdim=True)
+    x, queries = x - centre, queries - centre
+    (run,) = images.query("depth == 2 and epsilon > 0").itertuples()
+    model = ricl.LinearTransformer.from_coefficients(run.coefficients)
+    margins = answers * model(x, y, model.attack(x, y, queries, answers, 0.1))
+    assert run.clean_error < run.robust_error == pytest.approx((margins <= 0).double().mean().item())
