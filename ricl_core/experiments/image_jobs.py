@@ -15,7 +15,7 @@ from pydantic import BeforeValidator, Field, field_validator
 from ..extras import require
 from ..linear.devices import full_precision, resolve_device
 from .image_tables import RULES
-from .parameters import Count, Location, Parameters, Real, _items
+from .parameters import Count, Location, Parameters, Real, as_list
 from .provenance import commit, source_digest
 
 for _module in ("PIL", "pooch", "pyautoattack", "safetensors"):
@@ -137,7 +137,7 @@ class ImageParameters(Parameters):
     @field_validator("rules", mode="before")
     @classmethod
     def _known_rules(cls, value: Any) -> list[str]:
-        chosen = {_one_of(RULES, typed) for typed in _items(value)}
+        chosen = {_one_of(RULES, typed) for typed in as_list(value)}
         return [rule for rule in RULES if rule in chosen]
 
     @property

@@ -34,7 +34,7 @@ def _number(value: Any) -> Any:
     return value
 
 
-def _items(value: Any) -> Any:
+def as_list(value: Any) -> Any:
     """A list from a list, one number, or text such as ``[10, 50]``, ``10,50`` or ``10 50``."""
     if isinstance(value, str):
         if re.search(r"\d,0\d", value):
@@ -57,12 +57,12 @@ def _path(value: Any) -> Any:
 _DISTINCT = AfterValidator(lambda items: list(dict.fromkeys(items)))
 Count = Annotated[int, BeforeValidator(_number), Field(ge=1)]
 Real = Annotated[float, Field(ge=0, allow_inf_nan=False), BeforeValidator(_number)]
-Counts = Annotated[list[Count], Field(min_length=1), BeforeValidator(_items), _DISTINCT]
-Reals = Annotated[list[Real], Field(min_length=1), BeforeValidator(_items), _DISTINCT]
-Numbers = Annotated[list[Annotated[float, BeforeValidator(_number)]], BeforeValidator(_items)]
+Counts = Annotated[list[Count], Field(min_length=1), BeforeValidator(as_list), _DISTINCT]
+Reals = Annotated[list[Real], Field(min_length=1), BeforeValidator(as_list), _DISTINCT]
+Numbers = Annotated[list[Annotated[float, BeforeValidator(_number)]], BeforeValidator(as_list)]
 Word = Annotated[str, BeforeValidator(_word)]
 Location = Annotated[Path, BeforeValidator(_path)]
-_Seed = Annotated[int, BeforeValidator(_number), Field(ge=0)]
+Seed = Annotated[int, BeforeValidator(_number), Field(ge=0)]
 
 
 class Parameters(BaseModel):
@@ -76,13 +76,13 @@ class Parameters(BaseModel):
     device: Word = "auto"
     scheduler: str | None = None
     force: bool = False
-    seeds: Annotated[list[_Seed], Field(min_length=1), _DISTINCT] = Field(default=[0])
+    seeds: Annotated[list[Seed], Field(min_length=1), _DISTINCT] = Field(default=[0])
     epsilon: Real = 0.08
 
     @field_validator("seeds", mode="before")
     @classmethod
     def _count_or_list(cls, value: Any) -> Any:
-        items = _items(value)
+        items = as_list(value)
         if isinstance(value, list | tuple | range | np.ndarray) or re.search(r"[,;\[(]|\d\s+\d", str(value)):
             return items
         count = float(_number(value))

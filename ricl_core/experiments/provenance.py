@@ -10,10 +10,11 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any
 
-import numba
 import psutil
 import torch
 from llvmlite import binding
+
+from ..linear.cpu_engine import THREADS
 
 _PACKAGE = Path(__file__).parents[1]
 
@@ -54,7 +55,7 @@ def environment(engine: str) -> dict[str, Any]:
             "system": f"{platform.system()} {platform.machine()}",
             "processor": binding.get_host_cpu_name(),
             "cores": psutil.cpu_count(),
-            "threads": numba.get_num_threads(),
+            "threads": THREADS,
             "gpu": torch.cuda.get_device_name() if "cuda" in engine else None,
         },
         "engine": engine,

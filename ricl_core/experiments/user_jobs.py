@@ -16,7 +16,7 @@ from ..linear.contexts import context_matrix
 from ..linear.model import LinearTransformer
 from ..theory.checks import Array
 from .linear_jobs import LinearJob
-from .parameters import Count, Location, Real, _Seed
+from .parameters import Count, Location, Real, Seed
 from .predictor import Predictor, unit
 from .synthetic import LinearParameters
 from .user_fit import Fit
@@ -109,7 +109,7 @@ class OwnDataParameters(LinearParameters):
     radius: Real | None = None
     demonstrations: Count | None = None  # type: ignore[assignment]
     held_out: Annotated[Real, Field(gt=0, lt=1)] = 0.25
-    split_seed: _Seed = 0
+    split_seed: Seed = 0
     standardise: bool = False
 
     @model_validator(mode="after")

@@ -15,6 +15,8 @@ from .lanes import WIDTH
 from .sampling import TaskSource
 from .tape import record
 
+# Not numba.get_num_threads(), which starts OpenMP and so resets torch's thread count.
+THREADS: int = numba.config.NUMBA_NUM_THREADS  # type: ignore[attr-defined]
 _WORK_FOR_A_THREAD = 150_000  # blocks × layers × n³: about 0.2 ms, or a few times the cost of waking it
 
 
@@ -28,9 +30,8 @@ def compress(source: TaskSource, order: int) -> Iterator[Compressed]:
         _lanczos(*(part.numpy() for part in draw), *outputs)
         return [torch.from_numpy(output) for output in outputs]
 
-    threads = numba.get_num_threads()
-    size = threads * max(1, 10_000 // (order * source.mixture.dimension))
-    with ThreadPoolExecutor(threads) as pool:
+    size = THREADS * max(1, 10_000 // (order * source.mixture.dimension))
+    with ThreadPoolExecutor(THREADS) as pool:
         ahead = pool.map(compress_block, source.blocks[:size])
         for start in source.blocks[::size]:
             parts, ahead = ahead, pool.map(compress_block, source.blocks[start + size : start + 2 * size])
@@ -49,7 +50,7 @@ class Objective:
         data = _aligned_zeros(blocks, 3, n, WIDTH)
         data[:] = padded.reshape(blocks, WIDTH, 3, n).transpose(0, 2, 3, 1)
         worthwhile = 1 + blocks * (depth - 1) * n**3 // _WORK_FOR_A_THREAD
-        threads = min(blocks, worthwhile, numba.get_num_threads())
+        threads = min(blocks, worthwhile, THREADS)
         parts = layout(n, depth)
         self._spaces = _aligned_zeros(threads, parts[-1], WIDTH)
         self._pool = ThreadPoolExecutor(threads)

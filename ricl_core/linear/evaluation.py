@@ -76,7 +76,15 @@ def evaluate(
         )
 
     clean, robust, overflows = [], [], 0
-    bar = tqdm(total=source.tasks, desc="testing", unit="task", delay=2, leave=False, disable=not progress)
+    bar = tqdm(
+        total=source.tasks,
+        desc="testing",
+        unit="task",
+        delay=2,
+        mininterval=1,
+        leave=False,
+        disable=not progress,
+    )
     with bar, backend.active():
         for chunk in directions:
             finite = chunk.isfinite().all(dim=-1, keepdim=True)

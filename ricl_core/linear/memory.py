@@ -2,10 +2,10 @@
 
 import math
 
-import numba
 import psutil
 import torch
 
+from .cpu_engine import THREADS
 from .engine import Engine
 from .kernel import layout
 from .lanes import WIDTH
@@ -16,14 +16,14 @@ def require_memory(
     engine: Engine, dimension: int, depth: int, tasks: int, order: int, steps: int = 0
 ) -> None:
     """Raise ValueError, with the estimate, if training at these sizes needs more memory than there is."""
-    n, threads = 4 * math.ceil((order + 1) / 4), numba.get_num_threads()
-    sampling = 8 * BLOCK * dimension**2 * (3 if engine.portable else threads)
+    n = 4 * math.ceil((order + 1) / 4)
+    sampling = 8 * BLOCK * dimension**2 * (3 if engine.portable else THREADS)
     history = 2 * steps * (32 * depth + 600)
     if engine.portable:
         training = 8 * tasks * n * n
     else:
         training = (
-            tasks * (36 * n + 8 * (1 + 4 * depth) // WIDTH) + 4 * WIDTH * threads * layout(n, 1)[-1] * depth
+            tasks * (36 * n + 8 * (1 + 4 * depth) // WIDTH) + 4 * WIDTH * THREADS * layout(n, 1)[-1] * depth
         )
     needed = sampling + history + training
     on_gpu = engine.device.type == "cuda"

@@ -100,7 +100,13 @@ def train(
     start = backend.weights(stream(seed, "weights").normal(0, 0.01, (depth, 4)))
     while True:
         bar = tqdm(
-            total=2 * steps, desc="training", unit="update", delay=2, leave=False, disable=not progress
+            total=2 * steps,
+            desc="training",
+            unit="update",
+            delay=2,
+            mininterval=1,
+            leave=False,
+            disable=not progress,
         )
         with bar, backend.active():
             objective = backend.objective(source, order, depth, radius / scale)

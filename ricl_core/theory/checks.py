@@ -22,7 +22,7 @@ def whole_number(name: str, value: Any, least: int = 1) -> int:
     """Return ``value`` as an int of at least ``least``; ``1e5`` counts as whole."""
     if isinstance(value, bool) or not isinstance(value, Real) or value % 1 != 0 or value < least:
         raise ValueError(f"{name} must be a whole number of at least {least}; got {value!r}.")
-    return math.floor(value)
+    return int(value)  # type: ignore[call-overload]
 
 
 def finite_array(name: str, value: Any) -> Array:
