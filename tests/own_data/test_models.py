@@ -102,7 +102,12 @@ def test_bad_calls_and_damaged_records_are_explained(table, saved, tmp_path):
 
 def test_a_cluster_gives_the_same_records_and_new_data_gets_new_ones(table, as_table, tmp_path):
     with LocalCluster(
-        n_workers=1, threads_per_worker=1, processes=False, dashboard_address=None, host="127.0.0.1", protocol="tcp"
+        n_workers=1,
+        threads_per_worker=1,
+        processes=False,
+        dashboard_address=None,
+        host="127.0.0.1",
+        protocol="tcp",
     ) as cluster:
         _, remote = sweep(table, tmp_path / "remote", demonstrations=50, scheduler=cluster.scheduler_address)
     fit, local = sweep(table, tmp_path / "local", demonstrations=50)

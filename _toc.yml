@@ -1,0 +1,47 @@
+format: jb-book
+root: book/index
+parts:
+  - caption: The setting
+    chapters:
+      - file: notebooks/01_tasks
+      - file: notebooks/02_robust_bayes
+  - caption: What a transformer can do
+    chapters:
+      - file: notebooks/03_linear_rule
+      - file: notebooks/04_krylov
+      - file: notebooks/05_construction
+  - caption: What training finds
+    chapters:
+      - file: notebooks/06_adversarial_training
+      - file: notebooks/07_standard_training
+      - file: notebooks/08_gradient_flow
+  - caption: What it costs
+    chapters:
+      - file: notebooks/09_accuracy
+      - file: notebooks/10_demonstrations
+  - caption: Evidence, and past the paper
+    chapters:
+      - file: notebooks/11_experiments
+      - file: notebooks/images
+      - file: notebooks/13_own_idea
+      - file: notebooks/14_beyond
+  - caption: Guides
+    chapters:
+      - file: book/lecture
+      - file: book/whats_new
+      - file: book/notation
+      - file: book/results_map
+      - file: book/bibliography
+  - caption: Manual
+    chapters:
+      - file: book/manual/reproducing
+      - file: book/manual/machines
+      - file: book/manual/your_data
+      - file: book/manual/images
+      - file: book/manual/studies
+      - file: book/manual/records
+      - file: book/manual/fast_path
+      - file: book/manual/benchmarks
+      - file: book/manual/departures
+      - file: book/manual/contributing
+      - file: book/api

@@ -1,0 +1,66 @@
+"""Time every slider of the built site, and those of some chapters in JupyterLab.
+
+Usage, after make book: python -m benchmarks.sliders [CHAPTER...]
+"""
+
+import shutil
+import sys
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from tools.browser import chromium, run_in_jupyter_lab, serve
+
+ROOT = Path(__file__).parents[1]
+
+# Each gives the median of seven moves, in milliseconds, from the input to a redrawn plot.
+_SITE = """async input => {
+  const start = input.valueAsNumber, times = [];
+  input.scrollIntoView();
+  for (let move = 1; move <= 7; move++) {
+    await new Promise(done => setTimeout(done, 60));
+    input.value = (start + move) % (Number(input.max) + 1);
+    const before = performance.now();
+    input.dispatchEvent(new Event("input", {bubbles: true}));
+    input.getBoundingClientRect();
+    times.push(performance.now() - before);
+  }
+  return times.sort((a, b) => a - b)[3];
+}"""
+_LAB = """async handle => {
+  const box = handle.closest(".widget-vbox"), times = [];
+  const plotted = () => JSON.stringify([...box.querySelectorAll(".js-plotly-plot")].map(plot => plot.data));
+  const keys = Number(handle.ariaValueNow) < Number(handle.ariaValueMax) ? ["Right", "Left"] : ["Left", "Right"];
+  box.scrollIntoView();
+  for (let move = 0; move < 7; move++) {
+    await new Promise(done => setTimeout(done, 400));
+    const old = plotted(), before = performance.now();
+    handle.dispatchEvent(new KeyboardEvent("keydown", {key: "Arrow" + keys[move % 2], bubbles: true}));
+    while (plotted() === old && performance.now() - before < 5000) await new Promise(done => setTimeout(done, 4));
+    times.push(performance.now() - before);
+  }
+  return times.sort((a, b) => a - b)[3];
+}"""
+
+
+def main() -> None:
+    site = ROOT / "_build/html"
+    with chromium() as browser, serve(site) as address:
+        for path in [site / "book/index.html", *sorted(site.glob("notebooks/*.html"))]:
+            with browser.new_page() as page:
+                page.goto(f"{address}/{path.relative_to(site)}")
+                page.evaluate("window.MathJax?.startup.promise")
+                times = [
+                    round(slider.evaluate(_SITE)) for slider in page.locator(".explorer input:visible").all()
+                ]
+                print("site", path.stem, times, flush=True)
+        for name in sys.argv[1:]:
+            with TemporaryDirectory() as folder, browser.new_page() as page:
+                for part in ("notebooks", "results"):
+                    shutil.copytree(ROOT / part, Path(folder, part))
+                with run_in_jupyter_lab(page, Path(folder), f"notebooks/{name}.ipynb"):
+                    times = [round(handle.evaluate(_LAB)) for handle in page.locator(".noUi-handle").all()]
+                    print("JupyterLab", name, times, flush=True)
+
+
+if __name__ == "__main__":
+    main()

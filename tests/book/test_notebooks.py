@@ -1,0 +1,58 @@
+import re
+import subprocess
+import sys
+
+import nbformat
+import pytest
+
+from ricl_core.display import Slider, figure, line
+from ricl_core.display.live import live_widget
+from ricl_core.display.static import static_html
+from tests.support import ROOT
+
+CHAPTERS = sorted(ROOT.glob("notebooks/*.ipynb"))
+
+
+@pytest.mark.parametrize("path", CHAPTERS, ids=lambda path: path.stem)
+def test_chapter_is_small_checked_and_has_exercises(path):
+    cells = nbformat.read(path, 4).cells
+    code = [cell for cell in cells if cell.cell_type == "code"]
+    assert path.stat().st_size < 100_000
+    assert all(cell.execution_count for cell in code), (
+        "nbval compares nothing in a cleared cell: run make refresh"
+    )
+    assert any(cell.outputs for cell in code)
+    assert sum("solution" in cell.metadata.get("tags", []) for cell in code) >= 2
+    assert f"notebooks/{path.stem}\n" in (ROOT / "_toc.yml").read_text()
+
+
+@pytest.mark.parametrize("kind", ["stream", "display_data"])
+def test_nbval_fails_when_a_stored_number_is_changed(tmp_path, kind):
+    notebook = nbformat.read(ROOT / "notebooks/02_robust_bayes.ipynb", 4)
+    outputs = (output for cell in notebook.cells for output in cell.get("outputs", []))
+    output = next(output for output in outputs if output.output_type == kind)
+    holder, key = (output, "text") if kind == "stream" else (output.data, "text/markdown")
+    holder[key] = re.sub(r"\d", lambda digit: str((int(digit[0]) + 1) % 10), holder[key], count=1)
+    nbformat.write(notebook, tmp_path / "changed.ipynb")
+    (tmp_path / "conftest.py").write_text((ROOT / "conftest.py").read_text())
+    command = [sys.executable, "-m", "pytest", "--nbval", "--nbval-current-env", "changed.ipynb"]
+    assert "1 failed" in subprocess.run(command, cwd=tmp_path, capture_output=True, text=True).stdout
+
+
+def test_a_readers_text_stays_text():
+    def view(word):
+        return figure(line([0, 1], [0, 1], None, "bayes"), x="x", y="y"), {word: word}
+
+    sliders = {"word": Slider("<i>", ["</script><b>", "plain"])}
+    html = static_html(view, "<u>", sliders)
+    assert html.count("</script>") == 1
+    assert not re.search("<[ibu]>", html)
+    assert "&lt;/script&gt;" in live_widget(view, "", sliders).children[-2].value
+
+
+def test_an_empty_plot_stops_the_build():
+    def view(y):
+        return figure(line([0], [y], None, "bayes"), x="x", y="y")
+
+    with pytest.raises(ValueError, match=r"empty plot at .*inf"):
+        static_html(view, "", {"y": Slider("y", [0.0, float("inf")])})
