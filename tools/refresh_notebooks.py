@@ -1,4 +1,4 @@
-"""Run chapters and store only what nbval compares: printed text and computed prose.
+"""Run chapters and store only what nbval compares: printed text, computed prose and tables.
 
 Usage: python tools/refresh_notebooks.py NOTEBOOK...
 """
@@ -15,7 +15,9 @@ from nbformat import NotebookNode
 def compared_outputs(cell: NotebookNode) -> list[NotebookNode]:
     kept = []
     for output in cell.outputs:
-        if output.get("name") == "stdout" or "text/markdown" in output.get("data", {}):
+        data = output.get("data", {})
+        if output.get("name") == "stdout" or "text/markdown" in data or "text/x-table" in data:
+            data.pop("text/html", None)
             kept.append(output)
     return kept
 

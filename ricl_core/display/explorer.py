@@ -36,12 +36,15 @@ def show(figures: Any, caption: str) -> None:
     _display({"text/plain": caption})
 
 
-def show_table(table: Any) -> None:
-    """Show a DataFrame without its index. Its cells stay text, and it scrolls sideways on a narrow screen."""
+def show_table(table: Any, compared: bool = True) -> None:
+    """Show a DataFrame without its index. Its cells stay text, and it scrolls sideways on a narrow screen.
+
+    nbval checks its cells, unless ``compared`` is off because they depend on the processor.
+    """
     html = table.to_html(index=False, border=0, classes=["tex2jax_ignore", "mathjax_ignore"])
-    _display(
-        {"text/html": f'<div class="wide-table">{html}</div>', "text/plain": table.to_string(index=False)}
-    )
+    text = table.to_string(index=False)
+    for_nbval = {"text/x-table": text} if compared else {}
+    _display({"text/html": f'<div class="wide-table">{html}</div>', "text/plain": text, **for_nbval})
 
 
 def say(markdown: str) -> None:

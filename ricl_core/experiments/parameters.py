@@ -37,9 +37,12 @@ def _number(value: Any) -> Any:
 def as_list(value: Any) -> Any:
     """A list from a list, one number, or text such as ``[10, 50]``, ``10,50`` or ``10 50``."""
     if isinstance(value, str):
-        if re.search(r"\d,0\d", value):
+        grouped = re.search(r"\d[, ]0\d", value) or re.fullmatch(r"\s*[1-9][, ]\d{3}\s*", value)
+        decimal_commas = re.search(r"\d,\d", value) and re.search(r"\d[\s;]+[-\d]", value)
+        if grouped or decimal_commas:
             raise ValueError(
-                "a comma separates items, so write 1000 rather than 1,000 and 0.08 rather than 0,08"
+                "this could be one number or a list, so write 1000 rather than 1,000, 0.08 rather than 0,08, "
+                "and a list as [1, 500]"
             )
         return [item for item in re.split(r"[\s,;]+", value.strip().strip("[]()")) if item]
     return list(value) if isinstance(value, list | tuple | range | np.ndarray) else [value]
@@ -50,8 +53,8 @@ def _word(value: Any) -> Any:
 
 
 def _path(value: Any) -> Any:
-    """Papermill turns a folder called 2026 into an int."""
-    return Path(str(value)).expanduser() if isinstance(value, str | int | Path) else value
+    """Papermill turns a folder called 2026 or 0.05 into a number."""
+    return Path(str(value)).expanduser() if isinstance(value, str | int | float | Path) else value
 
 
 _DISTINCT = AfterValidator(lambda items: list(dict.fromkeys(items)))
@@ -89,6 +92,11 @@ class Parameters(BaseModel):
         if not 1 <= count <= 10_000 or count % 1:
             raise ValueError("a count from 1 to 10000 is needed, or a list such as [0] for single seeds")
         return list(range(int(count)))
+
+    @field_validator("scheduler")
+    @classmethod
+    def _none_as_text(cls, value: str | None) -> str | None:
+        return None if _word(value) == "none" else value  # YAML reads None as a word
 
     @classmethod
     def parse(cls, **given: Any) -> Self:

@@ -16,7 +16,10 @@ from .user_table import fold
 
 
 class Prediction(NamedTuple):
-    """For each row, its label and its distance to the boundary: no shorter ℓ₂ change alters the label."""
+    """For each row, its label and its distance to the boundary: no shorter change alters the label.
+
+    A change Δ has length ‖Δ / scale‖₂: your own units, or standard deviations if the run standardised.
+    """
 
     labels: np.ndarray
     radii: Array
@@ -94,7 +97,7 @@ class Predictor:
 
 def unit(direction: Array | Tensor) -> Array:
     """``direction`` with length one, or zeros if it has vanished or overflowed."""
-    vector = direction.detach().numpy() if isinstance(direction, Tensor) else direction
+    vector = direction.detach().cpu().numpy() if isinstance(direction, Tensor) else direction
     if not (np.isfinite(vector).all() and vector.any()):
         return np.zeros_like(vector)
     vector = vector / np.abs(vector).max()

@@ -22,7 +22,7 @@ _PACKAGE = Path(__file__).parents[1]
 @cache
 def source_digest() -> str:
     """A digest of the package's source, apart from the display code, which computes no result."""
-    paths = sorted(path for path in _PACKAGE.rglob("*.py") if path.parent.name != "display")
+    paths = sorted(path for path in _PACKAGE.glob("*/*.py") if path.parent.name != "display")
     return hashlib.sha256("".join(path.read_text(encoding="utf-8") for path in paths).encode()).hexdigest()[
         :16
     ]

@@ -10,7 +10,7 @@ from pydantic import TypeAdapter, field_validator, model_validator
 
 from ..theory import GaussianMixture
 from .linear_jobs import LinearJob
-from .parameters import Count, Counts, Numbers, Parameters, Reals
+from .parameters import Count, Counts, Numbers, Parameters, Reals, as_list
 
 _QUICK = {"seeds": 2, "depth": 10, "tasks": 256, "demonstrations": 1000, "steps": 2500, "test_tasks": 1000}
 _PAPER = {"seeds": 5, "depth": 10, "tasks": 1000, "demonstrations": 1000, "steps": 2500, "test_tasks": 40_000}
@@ -26,6 +26,11 @@ class LinearParameters(Parameters):
     demonstrations: Count
     steps: Count
     test_tasks: Count
+
+    def fixed(self) -> dict[str, Any]:
+        """The settings that all of a table's rows share."""
+        values = self.model_dump(include={"epsilon", *_PAPER})
+        return {name: value for name, value in values.items() if not isinstance(value, list)}
 
     def job(self, experiment: str, mixture: GaussianMixture, **changes: Any) -> LinearJob:
         """A job with these parameters, except for ``changes``, which give the seed and any swept value."""
@@ -49,8 +54,8 @@ class _Sweep(LinearParameters):
                 return np.load(Path(str(value).strip()).expanduser())
             except (OSError, EOFError, ValueError) as error:
                 raise ValueError(f"a .npy file of numbers is needed ({error})") from error
-        if isinstance(value, str) and value.count("[") > 1:
-            value = [row.split(",") for row in re.findall(r"\[([^][]*)\]", value)]
+        if isinstance(value, str) and len(re.findall(r"[\[(]", value)) > 1:
+            value = [as_list(row) for row in re.findall(r"[\[(][^][()]*[])]", value)]
         is_matrix = isinstance(value, list | tuple | np.ndarray) and any(np.ndim(row) for row in value)
         return TypeAdapter(list[Numbers] if is_matrix else Numbers).validate_python(value)
 
@@ -69,6 +74,9 @@ class _Sweep(LinearParameters):
     def is_papers_problem(self) -> bool:
         """Whether the paper's numbers are about this mixture and ε."""
         return self.mean is None and self.epsilon == 0.08
+
+    def fixed(self) -> dict[str, Any]:
+        return {**super().fixed(), "mixture": "Eq. A1" if self.mean is None else "custom"}
 
     def standard_at(self) -> list[int]:
         """The swept values at which a standard model is trained too."""

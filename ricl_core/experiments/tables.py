@@ -2,6 +2,7 @@
 
 import re
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
@@ -74,19 +75,26 @@ def write_csv(table: pd.DataFrame, path: Path) -> None:
     write_atomically(path, table.map(as_text).rename(columns=as_text).to_csv(index=False))
 
 
-def write_latex(table: pd.DataFrame, path: Path) -> None:
+def write_latex(table: pd.DataFrame, path: Path, comment: str = "") -> None:
     """Write a ``tabular`` for the booktabs package, with every cell escaped."""
     lines = [
         " & ".join(str(cell).translate(str.maketrans(_LATEX)) for cell in row) + r" \\"
-        for row in (table.columns, *table.itertuples(index=False))
+        for row in (table.columns.tolist(), *table.astype(object).to_numpy().tolist())
     ]
     top = rf"\begin{{tabular}}{{{'r' * table.shape[1]}}}"
     body = [top, r"\toprule", lines[0], r"\midrule", *lines[1:], r"\bottomrule", r"\end{tabular}", ""]
-    write_atomically(path, "\n".join(body))
+    write_atomically(path, (f"% {comment}\n" if comment else "") + "\n".join(body))
 
 
-def export(summary: pd.DataFrame, table: pd.DataFrame, folder: Path, name: str) -> None:
-    """Save the numbers as ``name.csv`` and the readable table as ``name.tex``."""
-    write_csv(summary, folder / f"{name}.csv")
-    write_latex(table, folder / f"{name}.tex")
+def export(
+    summary: pd.DataFrame,
+    table: pd.DataFrame,
+    folder: Path,
+    name: str,
+    settings: dict[str, Any] | None = None,
+) -> None:
+    """Save the numbers as ``name.csv`` and the readable table as ``name.tex``. Both name their ``settings``."""
+    settings = settings or {}
+    write_csv(summary.assign(**settings), folder / f"{name}.csv")
+    write_latex(table, folder / f"{name}.tex", ", ".join(f"{key}={value}" for key, value in settings.items()))
     print(f"Wrote {name}.csv and {name}.tex beside the records in {folder}.")

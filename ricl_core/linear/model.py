@@ -33,7 +33,7 @@ class LinearTransformer(nn.Module):
         for name in ("coefficients", "P", "Q"):
             self.register_parameter(name, None)
         for name, value in weights.items():
-            finite_array(name, value.double())
+            finite_array(name, value)
             self.register_parameter(name, nn.Parameter(value.detach().clone()))
 
     @classmethod
@@ -109,6 +109,7 @@ class LinearTransformer(nn.Module):
         """Eq. A4: the queries, each moved by ε√d in the direction that most harms its label (..., M)."""
         tokens, queries = context_tokens(x, y), as_tensor("queries", queries)
         _append_queries(tokens, queries)
+        queries = self._widen(queries)
         labels = check_labels("labels", labels, queries)
         radius = real_number("epsilon", epsilon) * math.sqrt(queries.shape[-1])
         theta = self.direction(tokens.mT @ tokens / tokens.shape[-2]).detach()
@@ -151,5 +152,5 @@ def _append_queries(tokens: Tensor, queries: Tensor) -> Tensor:
             f"x and queries need matching leading shapes; got {tuple(tokens.shape[:-2])} and "
             f"{tuple(queries.shape[:-2])}."
         ) from error
-    unlabelled = nn.functional.pad(queries, (0, 1))
+    unlabelled = nn.functional.pad(queries.to(tokens.device), (0, 1))
     return torch.cat([tokens.expand(*batch, -1, -1), unlabelled.expand(*batch, -1, -1)], dim=-2)

@@ -12,7 +12,7 @@ def as_tensor(name: str, value: ArrayLike | Tensor) -> Tensor:
     """A finite floating-point tensor that keeps float32 and gradients; anything else becomes float64."""
     if isinstance(value, Tensor) and value.is_floating_point():
         if not value.isfinite().all():
-            finite_array(name, value.double())
+            finite_array(name, value)
         return value
     tensor = torch.from_numpy(finite_array(name, value))
     if isinstance(value, Tensor):

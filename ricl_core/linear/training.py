@@ -1,6 +1,7 @@
 """Pretraining a four-scalar transformer by the protocol of Appendix A.1."""
 
 import math
+import warnings
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -8,7 +9,7 @@ import numpy as np
 import torch
 from tqdm import tqdm
 
-from ..theory import GaussianMixture
+from ..theory import GaussianMixture, margin_risk, robust_bayes
 from ..theory.checks import Array, whole_number
 from .engine import Engine
 from .ladder import rungs, sufficient_order
@@ -125,6 +126,7 @@ def train(
         order = needed
         require_memory(backend, mixture.dimension, depth, tasks, order, steps)
 
+    _warn_if_untrained(mixture, epsilon, float(best.losses[step]), steps)
     unscale = np.array([1, 1, scale**-2, 1])  # dividing the features by s is dividing q_x by s²
     checkpoints = {
         at: Checkpoint(
@@ -153,6 +155,17 @@ def feature_scale(mixture: GaussianMixture, demonstrations: int) -> float:
         return np.array([(of.mean**2).sum(), of.variances.max() + of.variances.sum() / demonstrations])
 
     return math.sqrt(max(signal_and_noise(mixture) / signal_and_noise(GaussianMixture.paper())))
+
+
+def _warn_if_untrained(mixture: GaussianMixture, epsilon: float, loss: float, steps: int) -> None:
+    least = float(margin_risk(mixture, 2 * robust_bayes(mixture, epsilon).direction, epsilon))
+    if steps >= 100 and math.log(2) - loss < 0.05 * (math.log(2) - least):
+        warnings.warn(
+            f"Training barely left chance: its loss is {loss:.4f}, a guess has {math.log(2):.4f}, and the Bayes "
+            f"rule has {least:.4f}. This happens with too few demonstrations, or with a feature whose noise dwarfs "
+            "the signal. Add demonstrations, standardise the features, or use ricl.construct.",
+            stacklevel=3,
+        )
 
 
 def _checkpoint_steps(best: int, last: int) -> list[int]:

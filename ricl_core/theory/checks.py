@@ -28,7 +28,8 @@ def whole_number(name: str, value: Any, least: int = 1) -> int:
 def finite_array(name: str, value: Any) -> Array:
     """Return a float64 copy of an array, nested list or tensor that holds only finite real numbers."""
     if hasattr(value, "detach"):
-        value = value.detach().cpu().numpy()
+        value = value.detach().cpu()
+        value = (value.double() if value.is_floating_point() else value).numpy()
     try:
         array = np.asarray(value).astype(np.float64, casting="same_kind")
     except (TypeError, ValueError) as error:

@@ -55,9 +55,8 @@ def stable_coefficients(mixture: GaussianMixture, epsilon: float, depth: int) ->
     start = np.append(kappa, eta)
 
     def misfit(shift: Array, damping: float) -> Array:
-        return np.append(
-            weight * (response(*np.split(start + unit * shift, 2), s)[1] - target), damping * shift
-        )
+        kappa, eta = np.split(start + unit * shift, 2)
+        return np.append(weight * (response(kappa, eta, s)[1] - target), damping * shift)
 
     shift = np.zeros(2 * depth)
     with np.errstate(all="ignore"):  # a trial step may overflow, and is then rejected

@@ -110,7 +110,7 @@ class GaussianMixture:
 
     @cached_property
     def reduced(self) -> "GaussianMixture":
-        """The r-dimensional mixture inside the Krylov space: the active eigenvalues and μ's length in each.
+        """The r-dimensional mixture of the active eigenvalues, and of μ's length along each.
 
         It has the same Bayes errors at the same radius, which is not the same ε.
         """

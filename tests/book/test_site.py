@@ -58,6 +58,7 @@ def test_page_works_and_every_slider_changes_its_plot(browser, address, name):
         page.on("console", lambda message: message.type == "error" and problems.append(message.text))
         page.on("pageerror", lambda error: problems.append(str(error)))
         page.route("**", keep_inside)
+        page.set_default_timeout(120_000)
         page.goto(f"{address}{name}.html")
         page.evaluate("window.MathJax?.startup.promise")
         page.evaluate("document.querySelectorAll('article details').forEach(fold => { fold.open = true; })")

@@ -33,6 +33,7 @@ def test_the_default_run_shows_the_gap_beside_the_papers_table(tmp_path):
     )
     assert (errors.standard > errors.adversarial + 0.01).all()
     assert "76.6 ± 0.1" in str(nbformat.read(tmp_path / "out.ipynb", 4))
+    assert "% epsilon=0.08, depth=10, tasks=256" in (tmp_path / "runs/demonstrations.tex").read_text()
     assert r"76.6 $\pm$ 0.1" in (tmp_path / "runs/demonstrations.tex").read_text()
 
 

@@ -26,8 +26,9 @@ parse = DemonstrationsSweep.parse
         ("seeds", [[3], "[3]", "3,"], [3]),
         ("preset", ["paper", " Paper"], "paper"),
         ("output_dir", [2026, "2026"], Path("2026")),
+        ("output_dir", [0.05], Path("0.05")),
         ("output_dir", ["~/runs"], Path.home() / "runs"),
-        ("scheduler", [None, "", "null"], None),
+        ("scheduler", [None, "", "null", "None"], None),
     ],
 )
 def test_spellings_agree(name, spellings, value):
@@ -42,6 +43,8 @@ def test_spellings_agree(name, spellings, value):
         ({"seed": 4}, "Did you mean 'seeds'"),
         ({"preset": "full"}, "'quick' or 'paper'; got 'full'"),
         ({"demonstrations": "1,000"}, "write 1000 rather than 1,000"),
+        ({"demonstrations": "3,162"}, "one number or a list"),
+        ({"mean": "1,5 0,5", "covariance": "1 1"}, "one number or a list"),
         ({"tasks": "40,000"}, "no commas"),
         ({"epsilon": "0,08"}, "decimal point"),
         ({"depth": [1, 2]}, "depth: one number is needed"),
@@ -69,6 +72,8 @@ def test_a_mixture_of_ones_own(tmp_path):
     for given in (
         (mean, matrix),
         ("1,1", "[[2, 1e-3], [.001, 1]]"),
+        ("[1. 1.]", "[[2. 0.001]\n [0.001 1.]]"),
+        ("(1,1)", "((2,1e-3),(1e-3,1))"),
         ("[1, 1]", [[2, "1e-3"], ["1e-3", 1]]),
         (str(tmp_path / "mean.npy"), tmp_path / "matrix.npy"),
     ):

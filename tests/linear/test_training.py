@@ -150,3 +150,10 @@ def test_results_ignore_thread_count_and_the_compilation_cache(tmp_path):
 def test_bad_arguments_are_refused(arguments, message):
     with pytest.raises(ValueError, match=message):
         ricl.train(PAPER, **arguments)
+
+
+def test_a_run_that_stays_at_chance_says_so():
+    with pytest.warns(UserWarning, match="barely left chance.*ricl.construct"):
+        ricl.train(
+            ricl.GaussianMixture([1, 0], [1, 1e6]), 0.1, depth=1, tasks=2000, demonstrations=5, steps=100
+        )
