@@ -66,7 +66,7 @@ def dense_seconds(model: ricl.LinearTransformer, device: torch.device) -> tuple[
         for G, query in zip(matrices.split(size), queries.split(size), strict=True):
             robust_loss(model.direction(G), query, RADIUS).backward()
 
-    sizes = (250, 1000) if device.type == "cuda" else (5, 10, 25, 50)
+    sizes = (250, 1000) if device.type == "cuda" else (10, 25, 50, 100, 200)
     return min((seconds(partial(update, size), device), size) for size in sizes)
 
 

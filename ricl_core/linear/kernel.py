@@ -19,9 +19,10 @@ from .tape import LABEL, TIMES_G, Tape, formed_layers, record
 Floats = NDArray[np.float32]
 Workspace = Any  # a pointer to Lanes
 
-_helper = numba.njit(error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True)
+_helper = numba.njit(error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True, forceinline=True)
 
 _FULL, _UPPER = np.int64(0), np.int64(1)  # a plain int would compile a copy of _product for each value
+_USUAL = np.int64(12)  # n on the ladder's first rung
 
 
 def layout(n: int, depth: int) -> tuple[int, int, int, int, int]:
@@ -38,24 +39,19 @@ def layout(n: int, depth: int) -> tuple[int, int, int, int, int]:
 @_helper
 def _product(w: Workspace, out: int, a: int, g: int, n: int, band: int, upper: int) -> None:
     """out = A G. With ``upper`` = 1: only tiles that meet the upper triangle, and no label term."""
-    for j in range(0, n, 4):
-        for i in range(0, j + 4 if upper else n, 4):
-            c00 = c01 = c02 = c03 = c10 = c11 = c12 = c13 = splat(0.0)
-            c20 = c21 = c22 = c23 = c30 = c31 = c32 = c33 = splat(0.0)
-            for k in range(max(upper, j - band), min(n, j + 4 + band)):
+    for j in range(0, n, 2):  # a 4×2 tile and its operands fit AVX2's 16 registers
+        for i in range(0, j + 2 if upper else n, 4):
+            c00 = c01 = c10 = c11 = c20 = c21 = c30 = c31 = splat(0.0)
+            for k in range(max(upper, j - band), min(n, j + 2 + band)):
                 left, right = a + i * n + k, g + k * n + j
-                g0, g1, g2, g3 = w[right], w[right + 1], w[right + 2], w[right + 3]
+                g0, g1 = w[right], w[right + 1]
                 a0, a1, a2, a3 = w[left], w[left + n], w[left + 2 * n], w[left + 3 * n]
-                c00, c01, c02, c03 = fma(a0, g0, c00), fma(a0, g1, c01), fma(a0, g2, c02), fma(a0, g3, c03)
-                c10, c11, c12, c13 = fma(a1, g0, c10), fma(a1, g1, c11), fma(a1, g2, c12), fma(a1, g3, c13)
-                c20, c21, c22, c23 = fma(a2, g0, c20), fma(a2, g1, c21), fma(a2, g2, c22), fma(a2, g3, c23)
-                c30, c31, c32, c33 = fma(a3, g0, c30), fma(a3, g1, c31), fma(a3, g2, c32), fma(a3, g3, c33)
-            r0 = out + i * n + j
-            r1, r2, r3 = r0 + n, r0 + 2 * n, r0 + 3 * n
-            w[r0], w[r0 + 1], w[r0 + 2], w[r0 + 3] = c00, c01, c02, c03
-            w[r1], w[r1 + 1], w[r1 + 2], w[r1 + 3] = c10, c11, c12, c13
-            w[r2], w[r2 + 1], w[r2 + 2], w[r2 + 3] = c20, c21, c22, c23
-            w[r3], w[r3 + 1], w[r3 + 2], w[r3 + 3] = c30, c31, c32, c33
+                c00, c01, c10, c11 = fma(a0, g0, c00), fma(a0, g1, c01), fma(a1, g0, c10), fma(a1, g1, c11)
+                c20, c21, c30, c31 = fma(a2, g0, c20), fma(a2, g1, c21), fma(a3, g0, c30), fma(a3, g1, c31)
+            at = out + i * n + j
+            w[at], w[at + 1], w[at + n], w[at + n + 1] = c00, c01, c10, c11
+            at += 2 * n
+            w[at], w[at + 1], w[at + n], w[at + n + 1] = c20, c21, c30, c31
 
 
 @_helper
@@ -239,6 +235,18 @@ def _logistic(space: Floats, queries: Floats, theta: int, u: int, count: int, ra
     return total
 
 
+@_helper
+def _block(
+    space: Floats, parts: Any, tape: Tape, data: Floats, count: int, radius: float, coefficients: Any, n: int
+) -> float:
+    """One block's summed loss. Its gradient is left in ``space``."""
+    w, (adjoints, grad) = as_lanes(space), parts[2:4]
+    _forward(w, as_lanes(data), coefficients, tape, n, parts)
+    loss = _logistic(space, data[2], adjoints - n, grad - n, count, radius)
+    _backward(w, coefficients, tape, n, parts)
+    return loss
+
+
 @numba.njit(error_model="numpy", cache=True, nogil=True)
 def loss_and_gradient(
     space: Floats,
@@ -256,14 +264,14 @@ def loss_and_gradient(
     ``data`` is (blocks, 3, n, WIDTH): diagonals, couplings and queries. Each thread brings its own ``space``,
     laid out as ``parts``.
     """
-    n, w, (adjoints, grad, end) = data.shape[2], as_lanes(space), parts[2:]
+    n, (grad, end) = data.shape[2], parts[3:]
     block = claim(counter)
     while block < len(data):
-        _forward(w, as_lanes(data[block]), coefficients, tape, n, parts)
-        out[block, 0] = _logistic(
-            space, data[block, 2], adjoints - n, grad - n, tasks - block * WIDTH, radius
-        )
-        _backward(w, coefficients, tape, n, parts)
+        count = tasks - block * WIDTH
+        if n == _USUAL:  # inlined with a constant size, the same code is a fifth faster
+            out[block, 0] = _block(space, parts, tape, data[block], count, radius, coefficients, _USUAL)
+        else:
+            out[block, 0] = _block(space, parts, tape, data[block], count, radius, coefficients, n)
         for index in range(end - grad):
             total = 0.0
             for lane in range(WIDTH):

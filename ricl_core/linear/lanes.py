@@ -1,7 +1,7 @@
 """A Numba type that holds one float32 for each of several tasks, in one vector register.
 
-Spelling the vectors out lets the kernel keep a 4×4 tile of sums in registers. Left to the auto-vectoriser,
-the same tile takes over a minute to compile, once for each matrix size.
+Spelling the vectors out lets the kernel keep a tile of sums in registers. Left to the auto-vectoriser,
+such a tile takes over a minute to compile, once for each matrix size.
 """
 
 import operator
