@@ -19,7 +19,9 @@ from .tape import LABEL, TIMES_G, Tape, formed_layers, record
 Floats = NDArray[np.float32]
 Workspace = Any  # a pointer to Lanes
 
-_helper = numba.njit(error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True, forceinline=True)
+_helper = numba.njit(  # type: ignore[call-overload]  # Numba's stubs omit the wrapper options
+    error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True, forceinline=True
+)
 
 _FULL, _UPPER = np.int64(0), np.int64(1)  # a plain int would compile a copy of _product for each value
 _USUAL = np.int64(12)  # n on the ladder's first rung

@@ -59,7 +59,7 @@ def test_labels_stay_text(folder):
             value
             for output in outputs
             for kind, value in output.get("data", {}).items()
-            if kind != "text/plain"
+            if kind not in ("text/plain", "text/x-table")  # neither is rendered as markup
         ]
     )
     assert "&lt;b&gt;dog" in rendered and "<b>dog" not in rendered
