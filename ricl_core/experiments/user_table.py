@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 
@@ -42,7 +43,7 @@ class Table:
     def two_classes(self, chosen: Sequence[Any] | None) -> "Table":
         """The rows of the ``chosen`` classes, or of the only two."""
         # Labels stay text unless all are whole numbers or truth values, which a caller compares as such.
-        labels = np.array([str(label).strip() for label in self.labels], object)
+        labels = np.array([_text(label) for label in self.labels], object)
         if all(_WHOLE.fullmatch(label) for label in set(labels)):
             labels = np.array([int(_key(label)) for label in labels])
         elif set(labels) == {"False", "True"}:
@@ -85,12 +86,16 @@ def check_size(rows: int, features: int) -> None:
 
 def fold(name: str) -> str:
     """A column's name without regard to letter case, spacing or underscores."""
-    return " ".join(name.replace("_", " ").casefold().split())
+    return " ".join(_text(name).replace("_", " ").casefold().split())
+
+
+def _text(cell: Any) -> str:
+    return normalize("NFC", str(cell).strip())  # an accent has two encodings that look alike
 
 
 def _key(label: Any) -> str:
-    whole = _WHOLE.fullmatch(str(label).strip())
-    return whole[1] if whole else str(label).strip().casefold()
+    whole = _WHOLE.fullmatch(_text(label))
+    return whole[1] if whole else _text(label).casefold()
 
 
 def _find(name: Any, counts: Counter[Any]) -> Any:

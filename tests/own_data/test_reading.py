@@ -142,3 +142,14 @@ def test_an_oversized_file_is_refused_unread(tmp_path):
     for name in ("huge.csv", "huge.npz"):
         with pytest.raises(ValueError, match="size limit"):
             read_table(tmp_path / name)
+
+
+def test_both_encodings_of_an_accent_are_one_name(tmp_path):
+    labels = ["caf\u00e9", "cafe\u0301", "caf\u00e9", "tea", "tea", "tea"]
+    path = tmp_path / "drinks.csv"
+    path.write_text(
+        "x,cate\u0301gorie\n" + "".join(f"{i},{name}\n" for i, name in enumerate(labels)), "utf-8"
+    )
+    table = read_table(path, "cat\u00e9gorie", ["tea", "cafe\u0301"])
+    assert table.classes == ("tea", "caf\u00e9")
+    assert table.signs.tolist() == [1, 1, 1, -1, -1, -1]
