@@ -2,6 +2,7 @@
 
 import ast
 import re
+import shutil
 import subprocess
 import sys
 from importlib import import_module
@@ -82,6 +83,21 @@ def test_copy_overwrites_nothing(tmp_path, capsys):
     assert (tmp_path / "notebooks/reproduce/depth.ipynb").is_file()
     copy(tmp_path)
     assert "Copied 0 files" in capsys.readouterr().out
+
+
+def test_the_wheel_lays_out_the_same_files_as_a_checkout(tmp_path):
+    subprocess.run(
+        [sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path], cwd=ROOT, check=True
+    )
+    shutil.unpack_archive(next(tmp_path.glob("*.whl")), tmp_path / "site", "zip")
+    subprocess.run([sys.executable, "-m", "ricl_core", "copy", "../wheel"], cwd=tmp_path / "site", check=True)
+    copy(tmp_path / "checkout")
+    wheel, checkout = (
+        {path.relative_to(folder) for path in folder.rglob("*")}
+        for folder in (tmp_path / "wheel", tmp_path / "checkout")
+    )
+    assert wheel == checkout
+    assert (tmp_path / "site/ricl_core/py.typed").is_file()
 
 
 def test_the_readmes_example_prints_what_it_says(capsys):
