@@ -18,7 +18,7 @@ def explore(view: Callable[..., Any], caption: str, /, **sliders: Slider) -> Non
     ``{"τ": "1.02"}``. The readout named ``""`` is a sentence. In a running notebook each move calls ``view``.
     The book's build calls it at every combination of values and puts the results in the page.
     """
-    if os.environ.get("RICL_DISPLAY") == "static":
+    if _building_site():
         _display({"text/html": static_html(view, caption, sliders)})
     else:
         from .live import live_widget
@@ -28,7 +28,7 @@ def explore(view: Callable[..., Any], caption: str, /, **sliders: Slider) -> Non
 
 def show(figures: Any, caption: str) -> None:
     """Show a figure, or a list of them, with no sliders."""
-    if os.environ.get("RICL_DISPLAY") == "static":
+    if _building_site():
         explore(lambda: figures, caption)
         return
     for panel in render(lambda: figures, {})["figures"]:
@@ -43,13 +43,17 @@ def show_table(table: Any, compared: bool = True) -> None:
     """
     html = table.to_html(index=False, border=0, classes=["tex2jax_ignore", "mathjax_ignore"])
     text = table.to_string(index=False)
-    for_nbval = {"text/x-table": text} if compared else {}
+    for_nbval = {"text/x-table": text} if compared and not _building_site() else {}  # Sphinx warns of it
     _display({"text/html": f'<div class="wide-table">{html}</div>', "text/plain": text, **for_nbval})
 
 
 def say(markdown: str) -> None:
     """Show computed prose, so that the numbers in a sentence come from the code above it."""
     _display({"text/markdown": markdown})
+
+
+def _building_site() -> bool:
+    return os.environ.get("RICL_DISPLAY") == "static"
 
 
 def _display(bundle: dict[str, Any]) -> None:
