@@ -94,7 +94,7 @@ def test_statements_carry_the_papers_numbers(site):
         "",
         "".join(
             re.findall(
-                r'<p class="admonition-title">.*?</p>',
+                r'<p class="admonition-title"[^>]*>.*?</p>',
                 "".join(path.read_text() for path in site.glob("notebooks/*.html")),
                 re.S,
             )
