@@ -28,6 +28,7 @@ sphinx:
   config:
     autodoc_member_order: bysource
     autodoc_typehints: none
+    python_use_unqualified_type_names: true
     bibtex_reference_style: author_year
     html_context: {default_mode: auto}
     html_static_path: [book/_static]

@@ -162,7 +162,7 @@ def sweep_figures(
         cosines.append(line(rows[swept], rows.cosine, *style, markers=True, sd=rows.cosine_sd))
     if standard_limit is not None:
         errors.append(level(span, 100 * standard_limit, "Theorem 3.5’s limit", "standard"))
-    ticks = {"tickvals": sorted(set(summary[swept])), "tickformat": "d"}
+    ticks = {"tickvals": sorted(set(summary[swept])), "tickformat": ".3~s", "tickangle": 0}
     return [
         figure(*errors, x=title, y="Robust error (%)", log_x=True, xaxis=ticks),
         figure(*cosines, x=title, y="Cosine with robust Bayes", log_x=True, xaxis=ticks),
