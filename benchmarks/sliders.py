@@ -14,16 +14,19 @@ ROOT = Path(__file__).parents[1]
 
 # Each gives the median of seven moves, in milliseconds, from the input to a redrawn plot.
 _SITE = """async input => {
-  const start = input.valueAsNumber, times = [];
+  const start = input.valueAsNumber, times = [], layers = input.closest("figure").querySelectorAll(".cartesianlayer");
+  const drawing = () => [...layers].map(layer => layer.innerHTML).join();
+  const moveTo = stop => { input.value = stop; input.dispatchEvent(new Event("input", {bubbles: true})); };
   input.scrollIntoView();
   for (let move = 1; move <= 7; move++) {
-    await new Promise(done => setTimeout(done, 60));
-    input.value = (start + move) % (Number(input.max) + 1);
-    const before = performance.now();
-    input.dispatchEvent(new Event("input", {bubbles: true}));
+    await new Promise(done => setTimeout(done, 100));
+    const old = drawing(), before = performance.now();
+    moveTo((start + move) % (Number(input.max) + 1));
+    do await scheduler.yield(); while (drawing() === old && performance.now() - before < 1000);
     input.getBoundingClientRect();
     times.push(performance.now() - before);
   }
+  moveTo(start);
   return times.sort((a, b) => a - b)[3];
 }"""
 _LAB = """async handle => {

@@ -8,19 +8,19 @@ from typing import Any
 
 from sphinx.application import Sphinx
 
-_SCRIPTS = {
-    "plotly": "package_data/plotly.min.js",
-    "sphinx-mathjax-offline": "static/mathjax/tex-svg-full.js",
-    "ricl_core.display": "explorer.js",
-}
+_ASSETS = [
+    ("plotly", "package_data/plotly.min.js"),
+    ("sphinx-mathjax-offline", "static/mathjax/tex-svg-full.js"),
+    *(("ricl_core.display", name) for name in ("panels.js", "panels.css", "static.js")),
+]
 
 
 def prepare(app: Sphinx) -> None:
     os.environ["RICL_DISPLAY"] = "static"  # the notebooks' kernels inherit it
     folder = Path(app.outdir) / "_static"
     folder.mkdir(parents=True, exist_ok=True)
-    for package, script in _SCRIPTS.items():
-        shutil.copyfile(str(files(package) / script), folder / Path(script).name)
+    for package, asset in _ASSETS:
+        shutil.copyfile(str(files(package) / asset), folder / Path(asset).name)
 
 
 def choose_scripts(app: Sphinx, page: str, template: str, context: dict[str, Any], doctree: Any) -> None:
@@ -29,7 +29,8 @@ def choose_scripts(app: Sphinx, page: str, template: str, context: dict[str, Any
         if "THEBE_JS_URL" in (script.attributes.get("body") or ""):
             context["script_files"].remove(script)
     if '<figure class="explorer"' in context.get("body", ""):
-        for priority, name in enumerate(("plotly.min.js", "explorer.js"), start=600):
+        app.add_css_file("panels.css")
+        for priority, name in enumerate(("plotly.min.js", "panels.js", "static.js"), start=600):
             app.add_js_file(name, priority=priority, loading_method="defer")
 
 

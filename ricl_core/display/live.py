@@ -1,37 +1,53 @@
 """An explorer as ipywidgets, for a running kernel."""
 
 from collections.abc import Callable
-from html import escape
+from functools import cache
+from importlib.resources import files
 from typing import Any
 
 from ..extras import require
 from .sliders import Slider, render
 
-widgets = require("ipywidgets", "book")
+widgets, anywidget, traitlets = (require(name, "book") for name in ("ipywidgets", "anywidget", "traitlets"))
+
+
+def _source(name: str, package: str = __package__) -> str:
+    return (files(package) / name).read_text("utf-8")
+
+
+class _Panels(anywidget.AnyWidget):  # type: ignore[name-defined]
+    """Drawn by the site's script, because JupyterLab's Plotly renderer draws each figure several times."""
+
+    _esm = _source("panels.js") + _source("live.js")
+    _css = _source("panels.css")
+    state = traitlets.Dict().tag(sync=True)
+    caption = traitlets.Unicode().tag(sync=True)
+
+
+@cache
+def _send_plotly() -> Any:
+    """A widget with no view, so that the browser gets Plotly's 5 MB once and not with each explorer."""
+
+    class Script(anywidget.AnyWidget):  # type: ignore[name-defined]
+        _esm = _source("package_data/plotly.min.js", "plotly")
+        _esm += '\ndispatchEvent(new Event("ricl-plotly")); export default {};'
+
+    return Script()
 
 
 def live_widget(view: Callable[..., Any], caption: str, sliders: dict[str, Slider]) -> Any:
-    """Sliders above the view's figures, which are replaced whole at each move."""
+    """Sliders above the view's figures. Each move calls ``view``."""
+    _send_plotly()
     controls = {name: _control(slider) for name, slider in sliders.items()}
-    panels, readouts = widgets.HBox(layout={"flex_flow": "row wrap"}), widgets.HTML()
+    panels = _Panels(caption=caption)
 
     def redraw(_change: Any = None) -> None:
-        state = render(view, {name: control.value for name, control in controls.items()})
-        if len(panels.children) != len(state["figures"]):
-            layout = {"flex": "1 1 320px", "min_width": "0", "overflow": "hidden"}
-            panels.children = [widgets.Output(layout=layout) for _ in state["figures"]]
-        for panel, figure in zip(panels.children, state["figures"], strict=True):
-            data = {"application/vnd.plotly.v1+json": figure | {"config": {"displayModeBar": False}}}
-            panel.outputs = ({"output_type": "display_data", "metadata": {}, "data": data},)
-        readouts.value = " &emsp; ".join(
-            f"{escape(name)} <b>{escape(text)}</b>" if name else f"<div>{escape(text)}</div>"
-            for name, text in state["readouts"]
-        )
+        panels.state = render(view, {name: control.value for name, control in controls.items()})
 
     for control in controls.values():
         control.observe(redraw, "value")
     redraw()
-    return widgets.VBox([*controls.values(), panels, readouts, widgets.HTML(f"<i>{escape(caption)}</i>")])
+    return widgets.VBox([*controls.values(), panels])
 
 
 def _control(slider: Slider) -> Any:

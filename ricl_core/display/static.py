@@ -1,4 +1,4 @@
-"""An explorer as HTML that holds every state. explorer.js brings it to life."""
+"""An explorer as HTML that holds every state. static.js brings it to life."""
 
 import json
 from collections.abc import Callable

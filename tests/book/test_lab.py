@@ -1,14 +1,23 @@
-import shutil
+import nbformat
 
 from tests.support import ROOT
 from tools.browser import run_in_jupyter_lab
 
 PLOTTED = "JSON.stringify([...document.querySelectorAll('.js-plotly-plot')].map(plot => plot.data))"
+MARKUP = "<u>cats</u> & $dogs$"
+MARKED_UP_CELL = f"""
+plot = figure(line([0, 1], [0, 1], None, "bayes"), x="x", y="y")
+explore(lambda: (plot, {{{MARKUP!r}: {MARKUP!r}}}), {MARKUP!r})
+"""
 
 
 def test_sliders_redraw_in_a_real_jupyter_lab(browser, tmp_path):
-    shutil.copy(ROOT / "notebooks/02_robust_bayes.ipynb", tmp_path / "chapter.ipynb")
+    chapter = nbformat.read(ROOT / "notebooks/02_robust_bayes.ipynb", 4)
+    chapter.cells.append(nbformat.v4.new_code_cell(MARKED_UP_CELL))
+    nbformat.write(chapter, tmp_path / "chapter.ipynb")
     with browser.new_page() as page, run_in_jupyter_lab(page, tmp_path, "chapter.ipynb"):
+        page.locator(".explorer", has_text="cats").locator(".js-plotly-plot").wait_for()
+        assert page.locator(".explorer").last.inner_text().count(MARKUP) == 3  # a reader's text stays text
         handles = page.locator(".widget-slider [role=slider]").all()
         assert len(handles) >= 2
         for handle in handles:

@@ -6,7 +6,6 @@ import nbformat
 import pytest
 
 from ricl_core.display import Slider, figure, line
-from ricl_core.display.live import live_widget
 from ricl_core.display.static import static_html
 from tests.support import ROOT
 
@@ -47,7 +46,6 @@ def test_a_readers_text_stays_text():
     html = static_html(view, "<u>", sliders)
     assert html.count("</script>") == 1
     assert not re.search("<[ibu]>", html)
-    assert "&lt;/script&gt;" in live_widget(view, "", sliders).children[-2].value
 
 
 def test_an_empty_plot_stops_the_build():

@@ -13,6 +13,10 @@ from tools.browser import serve
 
 PAGES = re.findall(r"(?:root|file): (\S+)", (ROOT / "_toc.yml").read_text())
 DRAWING = "figure => [...figure.querySelectorAll('.cartesianlayer')].map(layer => layer.innerHTML).join()"
+MARKS = """figure => [...figure.querySelectorAll('.scatterlayer path')]
+    .map(path => [path.getAttribute('d'), path.getAttribute('transform')].join()).join()"""
+REDRAW = """figure => Promise.all([...figure.querySelectorAll('.js-plotly-plot')]
+    .map(plot => Plotly.newPlot(plot, plot.data, plot.layout, {displayModeBar: false}))).then(() => null)"""
 PLOTTED = "figure => JSON.stringify([...figure.querySelectorAll('.js-plotly-plot')].map(plot => plot.data))"
 
 
@@ -81,9 +85,15 @@ def test_page_works_and_every_slider_changes_its_plot(browser, address, name):
                 there, back = keys[::-1] if slider.input_value() == slider.get_attribute("max") else keys
                 slider.press(there)
                 assert label
+                drawing = [figure.element_handle(), before[1]]
+                page.wait_for_function(f"([figure, old]) => ({DRAWING})(figure) !== old", arg=drawing)
                 assert figure.evaluate(PLOTTED) != before[0], label
-                assert figure.evaluate(DRAWING) != before[1], label
+                moved = figure.evaluate(MARKS)
+                figure.evaluate(REDRAW)
+                assert figure.evaluate(MARKS) == moved, f"{label}: the quick redraw differs from a full one"
                 slider.press(back)
+                plotted = [figure.element_handle(), before[0]]
+                page.wait_for_function(f"([figure, old]) => ({PLOTTED})(figure) === old", arg=plotted)
         page.wait_for_function("document.documentElement.scrollWidth <= innerWidth")
     assert problems == []
 
