@@ -22,6 +22,15 @@ def compared_outputs(cell: NotebookNode) -> list[NotebookNode]:
     return kept
 
 
+def fold_in_jupyter_lab(cell: NotebookNode) -> None:
+    """Fold what the site folds. JupyterLab does not read the book's tags."""
+    tags = set(cell.metadata.get("tags", []))
+    if tags & {"hide-input", "remove-input", "solution"}:
+        cell.metadata.jupyter = {"source_hidden": True}
+    if "solution" in tags:
+        cell.metadata.jupyter["outputs_hidden"] = cell.metadata.collapsed = True
+
+
 def refresh(path: Path) -> None:
     notebook = nbformat.read(path, as_version=4)
     resources = {"metadata": {"path": path.parent}}
@@ -29,6 +38,7 @@ def refresh(path: Path) -> None:
     for cell in notebook.cells:
         if cell.cell_type == "code":
             cell.outputs = compared_outputs(cell)
+            fold_in_jupyter_lab(cell)
     notebook.metadata = {"kernelspec": notebook.metadata.kernelspec, "language_info": {"name": "python"}}
     nbformat.write(notebook, path)
 

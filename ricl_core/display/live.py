@@ -1,7 +1,7 @@
 """An explorer as ipywidgets, for a running kernel."""
 
+import math
 from collections.abc import Callable
-from functools import cache
 from importlib.resources import files
 from typing import Any
 
@@ -24,22 +24,12 @@ class _Panels(anywidget.AnyWidget):  # type: ignore[name-defined]
     caption = traitlets.Unicode().tag(sync=True)
 
 
-@cache
-def _send_plotly() -> Any:
-    """A widget with no view, so that the browser gets Plotly's 5 MB once and not with each explorer."""
-
-    class Script(anywidget.AnyWidget):  # type: ignore[name-defined]
-        _esm = _source("package_data/plotly.min.js", "plotly")
-        _esm += '\ndispatchEvent(new Event("ricl-plotly")); export default {};'
-
-    return Script()
-
-
 def live_widget(view: Callable[..., Any], caption: str, sliders: dict[str, Slider]) -> Any:
     """Sliders above the view's figures. Each move calls ``view``."""
-    _send_plotly()
     controls = {name: _control(slider) for name, slider in sliders.items()}
     panels = _Panels(caption=caption)
+    # Sent when the page asks, because 5 MB in a widget's state keeps the page from reloading.
+    panels.on_msg(lambda *_: panels.send(_source("package_data/plotly.min.js", "plotly")))
 
     def redraw(_change: Any = None) -> None:
         panels.state = render(view, {name: control.value for name, control in controls.items()})
@@ -59,5 +49,6 @@ def _control(slider: Slider) -> Any:
     }
     if slider.continuous:
         low, high = min(slider.values), max(slider.values)
-        return widgets.FloatSlider(min=low, max=high, step=(high - low) / 400, readout_format=".4g", **look)
+        step = 10.0 ** math.floor(math.log10((high - low) / 100))  # so that round values can be reached
+        return widgets.FloatSlider(min=low, max=high, step=step, readout_format=".4g", **look)
     return widgets.SelectionSlider(options=list(zip(slider.texts, slider.values, strict=True)), **look)

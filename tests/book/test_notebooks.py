@@ -6,6 +6,7 @@ import nbformat
 import pytest
 
 from ricl_core.display import Slider, figure, line
+from ricl_core.display.live import live_widget
 from ricl_core.display.static import static_html
 from tests.support import ROOT
 
@@ -21,7 +22,9 @@ def test_chapter_is_small_checked_and_has_exercises(path):
         "nbval compares nothing in a cleared cell: run make refresh"
     )
     assert any(cell.outputs for cell in code)
-    assert sum("solution" in cell.metadata.get("tags", []) for cell in code) >= 2
+    solutions = [cell for cell in code if "solution" in cell.metadata.get("tags", [])]
+    assert len(solutions) >= 2
+    assert all(cell.metadata.jupyter.source_hidden for cell in solutions)
     assert f"notebooks/{path.stem}\n" in (ROOT / "_toc.yml").read_text()
 
 
@@ -54,3 +57,13 @@ def test_an_empty_plot_stops_the_build():
 
     with pytest.raises(ValueError, match=r"empty plot at .*inf"):
         static_html(view, "", {"y": Slider("y", [0.0, float("inf")])})
+
+
+def test_a_live_explorer_opens_on_its_step_grid_and_keeps_plotly_out_of_its_state():
+    def view(epsilon):
+        return figure(line([0, 1], [0, epsilon], None, "bayes"), x="x", y="y")
+
+    slider = Slider("ε", [0, 0.08, 0.1968], start=0.08, continuous=True)
+    control, panels = live_widget(view, "", {"epsilon": slider}).children
+    assert control.value / control.step == pytest.approx(80)
+    assert len(str(panels.get_state())) < 50_000
