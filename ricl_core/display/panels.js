@@ -25,11 +25,16 @@ function legendEntry({ name, line, marker, mode, type }) {
   return item;
 }
 
-// All of a figure but the coordinates that can change without moving an axis.
+// All of a figure but the arrays that can change without moving an axis.
 function frameOf({ data, layout }) {
-  const free = (trace, axis) => trace.type === "scatter" && layout[`${axis}axis`]?.range;
-  const fixed = (trace) => ({ ...trace, x: free(trace, "x") ? 0 : trace.x, y: free(trace, "y") ? 0 : trace.y });
-  return JSON.stringify([layout, data.map(fixed)]);
+  const [x, y] = [layout.xaxis?.range, layout.yaxis?.range];
+  const onFixedAxes = { x, y, error_x: x, error_y: y, marker: x && y };
+  const withoutArrays = (part) => JSON.stringify(part, (_, value) => (Array.isArray(value) ? 0 : value));
+  const frame = (trace) =>
+    ["scatter", "bar"].includes(trace.type)
+      ? Object.entries(trace).map(([key, part]) => [key, onFixedAxes[key] ? withoutArrays(part) : part])
+      : trace;
+  return JSON.stringify([layout, data.map(frame)]);
 }
 
 function addPanel(panels) {
@@ -49,7 +54,7 @@ function addPanel(panels) {
     if (sameFrame) {
       // Only the curves move, so skip the axes, which are half of a redraw.
       const atOnce = { frame: { duration: 0, redraw: false }, transition: { duration: 0 } };
-      return Plotly.animate(plot, { data: figure.data.map(({ x, y }) => ({ x, y })) }, atOnce);
+      return Plotly.animate(plot, { data: figure.data }, atOnce);
     }
     legend.replaceChildren(...figure.data.filter((t) => t.name && t.showlegend !== false).map(legendEntry));
     return Plotly.react(plot, figure.data, figure.layout, { displayModeBar: false });

@@ -13,7 +13,7 @@ from tools.browser import serve
 
 PAGES = re.findall(r"(?:root|file): (\S+)", (ROOT / "_toc.yml").read_text())
 DRAWING = "figure => [...figure.querySelectorAll('.cartesianlayer')].map(layer => layer.innerHTML).join()"
-MARKS = """figure => [...figure.querySelectorAll('.scatterlayer path')]
+MARKS = """figure => [...figure.querySelectorAll('.scatterlayer path, .barlayer path')]
     .map(path => [path.getAttribute('d'), path.getAttribute('transform')].join()).join()"""
 REDRAW = """figure => Promise.all([...figure.querySelectorAll('.js-plotly-plot')]
     .map(plot => Plotly.newPlot(plot, plot.data, plot.layout, {displayModeBar: false}))).then(() => null)"""
