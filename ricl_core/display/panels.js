@@ -49,8 +49,9 @@ function addPanel(panels) {
     const text = JSON.stringify({ data: wanted.data, layout });
     if (text === drawnText) return;
     const figure = JSON.parse(text); // a copy, because Plotly writes into it
-    const sameFrame = drawnFrame === frameOf(figure);
-    [drawnText, drawnFrame] = [text, frameOf(figure)];
+    const frame = frameOf(figure);
+    const sameFrame = frame === drawnFrame;
+    [drawnText, drawnFrame] = [text, frame];
     if (sameFrame) {
       // Only the curves move, so skip the axes, which are half of a redraw.
       const atOnce = { frame: { duration: 0, redraw: false }, transition: { duration: 0 } };
