@@ -31,14 +31,14 @@ _SITE = """async input => {
 }"""
 _LAB = """async handle => {
   const box = handle.closest(".widget-vbox"), times = [];
-  const plotted = () => JSON.stringify([...box.querySelectorAll(".js-plotly-plot")].map(plot => plot.data));
+  const drawing = () => [...box.querySelectorAll(".cartesianlayer")].map(layer => layer.innerHTML).join();
   const keys = Number(handle.ariaValueNow) < Number(handle.ariaValueMax) ? ["Right", "Left"] : ["Left", "Right"];
   box.scrollIntoView();
   for (let move = 0; move < 7; move++) {
     await new Promise(done => setTimeout(done, 400));
-    const old = plotted(), before = performance.now();
+    const old = drawing(), before = performance.now();
     handle.dispatchEvent(new KeyboardEvent("keydown", {key: "Arrow" + keys[move % 2], bubbles: true}));
-    while (plotted() === old && performance.now() - before < 5000) await new Promise(done => setTimeout(done, 4));
+    while (drawing() === old && performance.now() - before < 5000) await new Promise(done => setTimeout(done, 4));
     times.push(performance.now() - before);
   }
   return times.sort((a, b) => a - b)[3];

@@ -8,10 +8,11 @@ from typing import Any
 
 from sphinx.application import Sphinx
 
+_SCRIPTS = ("sketch.js", "panels.js", "static.js")
 _ASSETS = [
     ("plotly", "package_data/plotly.min.js"),
     ("sphinx-mathjax-offline", "static/mathjax/tex-svg-full.js"),
-    *(("ricl_core.display", name) for name in ("panels.js", "panels.css", "static.js")),
+    *(("ricl_core.display", name) for name in (*_SCRIPTS, "panels.css")),
 ]
 
 
@@ -30,7 +31,7 @@ def choose_scripts(app: Sphinx, page: str, template: str, context: dict[str, Any
             context["script_files"].remove(script)
     if '<figure class="explorer"' in context.get("body", ""):
         app.add_css_file("panels.css")
-        for priority, name in enumerate(("plotly.min.js", "panels.js", "static.js"), start=600):
+        for priority, name in enumerate(("plotly.min.js", *_SCRIPTS), start=600):
             app.add_js_file(name, priority=priority, loading_method="defer")
 
 

@@ -25,15 +25,16 @@ function legendEntry({ name, line, marker, mode, type }) {
   return item;
 }
 
-// All of a figure but the arrays that can change without moving an axis.
+const canAnimate = ({ type }) => ["scatter", "bar"].includes(type);
+
+// All of a figure but the names and the arrays that can change without moving an axis.
 function frameOf({ data, layout }) {
   const [x, y] = [layout.xaxis?.range, layout.yaxis?.range];
-  const onFixedAxes = { x, y, error_x: x, error_y: y, marker: x && y };
-  const withoutArrays = (part) => JSON.stringify(part, (_, value) => (Array.isArray(value) ? 0 : value));
-  const frame = (trace) =>
-    ["scatter", "bar"].includes(trace.type)
-      ? Object.entries(trace).map(([key, part]) => [key, onFixedAxes[key] ? withoutArrays(part) : part])
-      : trace;
+  const frame = ({ name, ...trace }) => {
+    if (!canAnimate(trace)) return { ...trace, z: trace.z?.map?.((row) => row?.length) };
+    const onFixedAxes = { x, y, error_x: x, error_y: y, marker: x && y && trace.type === "scatter" };
+    return Object.entries(trace).map(([key, part]) => [key, onFixedAxes[key] ? withoutArrays(part) : part]);
+  };
   return JSON.stringify([layout, data.map(frame)]);
 }
 
@@ -41,30 +42,45 @@ function addPanel(panels) {
   panels.insertAdjacentHTML("beforeend", '<div><div class="key"></div><div></div></div>');
   const box = panels.lastElementChild;
   const [legend, plot] = box.children;
-  let wanted, drawnText, drawnFrame;
+  const sketch = new Sketch(plot);
+  let wanted, shownText, plotlyLayout, plotlyFrame;
   let queue = Promise.resolve();
 
-  function draw() {
-    const layout = { ...wanted.layout, width: box.clientWidth || 600, showlegend: false };
-    const text = JSON.stringify({ data: wanted.data, layout });
-    if (text === drawnText) return;
+  // Tries the cheapest way first: a sketch, then Plotly on the marks alone, then Plotly on everything.
+  async function draw(maySketch) {
+    const width = box.clientWidth || 600;
+    const text = JSON.stringify({ data: wanted.data, layout: { ...wanted.layout, width, showlegend: false } });
+    if (text === shownText && (maySketch || !sketch.showing)) return;
+    shownText = text;
     const figure = JSON.parse(text); // a copy, because Plotly writes into it
-    const frame = frameOf(figure);
-    const sameFrame = frame === drawnFrame;
-    [drawnText, drawnFrame] = [text, frame];
-    if (sameFrame) {
-      // Only the curves move, so skip the axes, which are half of a redraw.
+    const { data, layout } = figure;
+    const [frame, layoutText] = [frameOf(figure), JSON.stringify(layout)];
+    legend.replaceChildren(...data.filter((t) => t.name && t.showlegend !== false).map(legendEntry));
+    const pinnedAxes = layout.xaxis?.range && layout.yaxis?.range && layoutText === plotlyLayout;
+    if (maySketch && (pinnedAxes || frame === plotlyFrame) && sketch.show(figure)) return;
+    sketch.remove();
+    if (frame === plotlyFrame && data.every(canAnimate)) {
       const atOnce = { frame: { duration: 0, redraw: false }, transition: { duration: 0 } };
-      return Plotly.animate(plot, { data: figure.data }, atOnce);
-    }
-    legend.replaceChildren(...figure.data.filter((t) => t.name && t.showlegend !== false).map(legendEntry));
-    return Plotly.react(plot, figure.data, figure.layout, { displayModeBar: false });
+      await Plotly.animate(plot, { data }, atOnce);
+    } else await Plotly.react(plot, data, layout, { displayModeBar: false });
+    [plotlyLayout, plotlyFrame] = [layoutText, frame];
+    sketch.learn(JSON.parse(text).data);
   }
 
   // One drawing at a time, and always of the latest figure.
+  function enqueue(maySketch) {
+    box.ariaBusy = true;
+    const mine = (queue = queue.then(() => draw(maySketch)).catch(console.error));
+    mine.then(() => (box.ariaBusy = queue !== mine));
+  }
+
+  // Hover labels come from Plotly's own data, so it catches up when a pointer arrives.
+  for (const event of ["pointermove", "pointerdown"]) {
+    plot.addEventListener(event, () => sketch.showing && enqueue(false));
+  }
   return (figure) => {
     wanted = figure;
-    queue = queue.then(draw).catch(console.error);
+    enqueue(true);
   };
 }
 

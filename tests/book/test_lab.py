@@ -3,7 +3,7 @@ import nbformat
 from tests.support import ROOT
 from tools.browser import run_in_jupyter_lab
 
-PLOTTED = "JSON.stringify([...document.querySelectorAll('.js-plotly-plot')].map(plot => plot.data))"
+DRAWING = "[...document.querySelectorAll('.explorer .cartesianlayer')].map(layer => layer.innerHTML).join()"
 MARKUP = "<u>cats</u> & $dogs$"
 MARKED_UP_CELL = f"""
 plot = figure(line([0, 1], [0, 1], None, "bayes"), x="x", y="y")
@@ -21,11 +21,11 @@ def test_sliders_redraw_in_a_real_jupyter_lab(browser, tmp_path):
         handles = page.locator(".widget-slider [role=slider]").all()
         assert len(handles) >= 2
         for handle in handles:
-            before = page.evaluate(PLOTTED)
+            before = page.evaluate(DRAWING)
             at_end = float(handle.get_attribute("aria-valuenow")) == float(
                 handle.get_attribute("aria-valuemax")
             )
             handle.press("ArrowLeft" if at_end else "ArrowRight")
-            page.wait_for_function(f"before => {PLOTTED} !== before", arg=before)
+            page.wait_for_function(f"before => {DRAWING} !== before", arg=before)
             page.wait_for_timeout(500)  # a second panel may still be on its way
         assert page.locator("[data-mime-type='application/vnd.jupyter.stderr']").all_inner_texts() == []

@@ -3,6 +3,7 @@
 import re
 import subprocess
 import sys
+from itertools import zip_longest
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
@@ -13,11 +14,29 @@ from tools.browser import serve
 
 PAGES = re.findall(r"(?:root|file): (\S+)", (ROOT / "_toc.yml").read_text())
 DRAWING = "figure => [...figure.querySelectorAll('.cartesianlayer')].map(layer => layer.innerHTML).join()"
-MARKS = """figure => [...figure.querySelectorAll('.scatterlayer path, .barlayer path')]
-    .map(path => [path.getAttribute('d'), path.getAttribute('transform')].join()).join()"""
-REDRAW = """figure => Promise.all([...figure.querySelectorAll('.js-plotly-plot')]
-    .map(plot => Plotly.newPlot(plot, plot.data, plot.layout, {displayModeBar: false}))).then(() => null)"""
-PLOTTED = "figure => JSON.stringify([...figure.querySelectorAll('.js-plotly-plot')].map(plot => plot.data))"
+AT_REST = "!document.querySelector('.explorer [aria-busy=true]')"
+MARKS = """figure => [...figure.querySelectorAll(':is(.mlayer, .sketch) :is(path, image)')]
+    .filter(mark => !mark.closest('[style*="display: none"]') && (mark.getBBox().width || mark.getBBox().height))
+    .map(mark => {
+        const {stroke, strokeWidth, fill, strokeDasharray, opacity} = getComputedStyle(mark);
+        const [box, plot] = [mark, mark.ownerSVGElement].map(part => part.getBoundingClientRect());
+        const place = [box.x - plot.x, box.y - plot.y, box.width, box.height];
+        const outline = ['d', 'href', 'transform'].map(name => mark.getAttribute(name));
+        const style = [strokeWidth !== '0px' && stroke, strokeWidth, fill, strokeDasharray, opacity];
+        return {style, place, outline};
+    })"""
+FRESH_MARKS = f"""async figure => {{
+    const copies = document.body.appendChild(document.createElement('div'));
+    for (const plot of figure.querySelectorAll('.js-plotly-plot')) {{
+        plot.dispatchEvent(new Event('pointermove'));  // which hands the latest data to Plotly
+        while (!({AT_REST})) await new Promise(requestAnimationFrame);
+        const [data, layout] = structuredClone([plot.data, plot.layout]);
+        await Plotly.newPlot(copies.appendChild(document.createElement('div')), data, layout);
+    }}
+    const marks = ({MARKS})(copies);
+    copies.remove();
+    return marks;
+}}"""
 
 
 @pytest.fixture(scope="module")
@@ -35,6 +54,21 @@ def site(tmp_path_factory):
 def address(site):
     with serve(site.parent) as origin:
         yield f"{origin}/{site.name}/"
+
+
+def move(page, figure, slider, key):
+    drawing = [figure.element_handle(), figure.evaluate(DRAWING)]
+    slider.press(key)
+    page.wait_for_function(f"([figure, old]) => ({DRAWING})(figure) !== old", arg=drawing)
+    page.wait_for_function(AT_REST)
+
+
+def differences(marks, others):
+    return [
+        (mark, other)
+        for mark, other in zip_longest(marks, others, fillvalue={"style": None})
+        if mark["style"] != other["style"] or mark["place"] != pytest.approx(other["place"], abs=1)
+    ]
 
 
 @pytest.mark.parametrize("name", PAGES)
@@ -74,26 +108,24 @@ def test_page_works_and_every_slider_changes_its_plot(browser, address, name):
         assert not re.findall(r"\$|\\[a-z]{3,}", prose)
         if name.startswith("notebooks/"):
             assert page.locator(".explorer input").count() > 0
+        page.wait_for_function(AT_REST)
         for figure in page.locator("figure.explorer").all():
             assert figure.locator(".js-plotly-plot").count() > 0
             for slider in figure.get_by_role("slider").all():
-                label, before = (
-                    slider.get_attribute("aria-label"),
-                    (figure.evaluate(PLOTTED), figure.evaluate(DRAWING)),
-                )
+                label = slider.get_attribute("aria-label")
+                assert label
                 keys = ["ArrowRight", "ArrowLeft"]
                 there, back = keys[::-1] if slider.input_value() == slider.get_attribute("max") else keys
-                slider.press(there)
-                assert label
-                drawing = [figure.element_handle(), before[1]]
-                page.wait_for_function(f"([figure, old]) => ({DRAWING})(figure) !== old", arg=drawing)
-                assert figure.evaluate(PLOTTED) != before[0], label
-                moved = figure.evaluate(MARKS)
-                figure.evaluate(REDRAW)
-                assert figure.evaluate(MARKS) == moved, f"{label}: the quick redraw differs from a full one"
-                slider.press(back)
-                plotted = [figure.element_handle(), before[0]]
-                page.wait_for_function(f"([figure, old]) => ({PLOTTED})(figure) === old", arg=plotted)
+                before = figure.evaluate(MARKS)
+                move(page, figure, slider, there)
+                quick = figure.evaluate(MARKS)
+                assert differences(quick, figure.evaluate(FRESH_MARKS)) == [], (
+                    f"{label}: a full redraw differs"
+                )
+                move(page, figure, slider, back)
+                returned = figure.evaluate(MARKS)
+                assert differences(returned, before) == [], label
+                assert [mark["outline"] for mark in returned] != [mark["outline"] for mark in quick], label
         page.wait_for_function("document.documentElement.scrollWidth <= innerWidth")
     assert problems == []
 
