@@ -8,14 +8,17 @@ import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from playwright.sync_api import Page
+
 from tools.browser import chromium, run_in_jupyter_lab, serve
+from tools.explorers import DRAWING
 
 ROOT = Path(__file__).parents[1]
 
 # Each gives the median of seven moves, in milliseconds, from the input to a redrawn plot.
-_SITE = """async input => {
-  const start = input.valueAsNumber, times = [], layers = input.closest("figure").querySelectorAll(".cartesianlayer");
-  const drawing = () => [...layers].map(layer => layer.innerHTML).join();
+_SITE = """async (input, drawingOf) => {
+  const start = input.valueAsNumber, times = [], figure = input.closest("figure");
+  const drawing = () => drawingOf(figure);
   const moveTo = stop => { input.value = stop; input.dispatchEvent(new Event("input", {bubbles: true})); };
   input.scrollIntoView();
   for (let move = 1; move <= 7; move++) {
@@ -29,9 +32,9 @@ _SITE = """async input => {
   moveTo(start);
   return times.sort((a, b) => a - b)[3];
 }"""
-_LAB = """async handle => {
+_LAB = """async (handle, drawingOf) => {
   const box = handle.closest(".widget-vbox"), times = [];
-  const drawing = () => [...box.querySelectorAll(".cartesianlayer")].map(layer => layer.innerHTML).join();
+  const drawing = () => drawingOf(box);
   const keys = Number(handle.ariaValueNow) < Number(handle.ariaValueMax) ? ["Right", "Left"] : ["Left", "Right"];
   box.scrollIntoView();
   for (let move = 0; move < 7; move++) {
@@ -45,6 +48,11 @@ _LAB = """async handle => {
 }"""
 
 
+def _times(page: Page, sliders: str, timer: str) -> list[int]:
+    script = f"slider => ({timer})(slider, {DRAWING})"
+    return [round(slider.evaluate(script)) for slider in page.locator(sliders).all()]
+
+
 def main() -> None:
     site = ROOT / "_build/html"
     with chromium() as browser, serve(site) as address:
@@ -52,17 +60,13 @@ def main() -> None:
             with browser.new_page() as page:
                 page.goto(f"{address}/{path.relative_to(site)}")
                 page.evaluate("window.MathJax?.startup.promise")
-                times = [
-                    round(slider.evaluate(_SITE)) for slider in page.locator(".explorer input:visible").all()
-                ]
-                print("site", path.stem, times, flush=True)
+                print("site", path.stem, _times(page, ".explorer input:visible", _SITE), flush=True)
         for name in sys.argv[1:]:
             with TemporaryDirectory() as folder, browser.new_page() as page:
                 for part in ("notebooks", "results"):
                     shutil.copytree(ROOT / part, Path(folder, part))
                 with run_in_jupyter_lab(page, Path(folder), f"notebooks/{name}.ipynb"):
-                    times = [round(handle.evaluate(_LAB)) for handle in page.locator(".noUi-handle").all()]
-                    print("JupyterLab", name, times, flush=True)
+                    print("JupyterLab", name, _times(page, ".noUi-handle", _LAB), flush=True)
 
 
 if __name__ == "__main__":

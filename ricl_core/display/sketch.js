@@ -28,8 +28,9 @@ const pointStyle = ({ marker = {} }, i) =>
   JSON.stringify(marker, (_, value) => (Array.isArray(value) ? value[i] : value));
 
 function copyCurve(trace, { xaxis, yaxis }, known) {
+  if (!known) return null;
   const pixels = trace.x.map((x, i) => [xaxis.d2p(x), yaxis.d2p(trace.y[i])]);
-  if (!known || !pixels.flat().every((pixel) => Math.abs(pixel) < FARTHEST_PIXEL)) return null;
+  if (!pixels.flat().every((pixel) => Math.abs(pixel) < FARTHEST_PIXEL)) return null;
   const copy = known.curve.cloneNode(true);
   if (trace.mode.includes("lines") && copy.querySelectorAll(".js-line").length !== 1) return null;
   const path = pixels.length ? `M${pixels.join("L")}` : "";

@@ -2,8 +2,8 @@ import nbformat
 
 from tests.support import ROOT
 from tools.browser import run_in_jupyter_lab
+from tools.explorers import hand_to_plotly, move, wait_until_drawn
 
-DRAWING = "[...document.querySelectorAll('.explorer .cartesianlayer')].map(layer => layer.innerHTML).join()"
 MARKUP = "<u>cats</u> & $dogs$"
 MARKED_UP_CELL = f"""
 plot = figure(line([0, 1], [0, 1], None, "bayes"), x="x", y="y")
@@ -20,12 +20,14 @@ def test_sliders_redraw_in_a_real_jupyter_lab(browser, tmp_path):
         assert page.locator(".explorer").last.inner_text().count(MARKUP) == 3  # a reader's text stays text
         handles = page.locator(".widget-slider [role=slider]").all()
         assert len(handles) >= 2
+        wait_until_drawn(page)
         for handle in handles:
-            before = page.evaluate(DRAWING)
-            at_end = float(handle.get_attribute("aria-valuenow")) == float(
-                handle.get_attribute("aria-valuemax")
-            )
-            handle.press("ArrowLeft" if at_end else "ArrowRight")
-            page.wait_for_function(f"before => {DRAWING} !== before", arg=before)
-            page.wait_for_timeout(500)  # a second panel may still be on its way
+            widget = handle.locator("xpath=ancestor::*[contains(@class, 'widget-vbox')][1]")
+            now, last = (float(handle.get_attribute(f"aria-value{end}")) for end in ("now", "max"))
+            there, back = ("ArrowLeft", "ArrowRight") if now == last else ("ArrowRight", "ArrowLeft")
+            data = hand_to_plotly(widget)
+            move(widget, handle, there)
+            assert hand_to_plotly(widget) != data
+            move(widget, handle, back)
+            assert hand_to_plotly(widget) == data
         assert page.locator("[data-mime-type='application/vnd.jupyter.stderr']").all_inner_texts() == []

@@ -9,6 +9,7 @@ from PIL import Image
 
 from ricl_core.display import Slider, bars, figure, heatmap, line, points
 from ricl_core.display.static import static_html
+from tools.explorers import wait_until_drawn
 
 X = [1, 2, 3]
 MATRIX = np.array([[1, -1, np.nan], [0.3, 0, -4]])
@@ -94,7 +95,7 @@ def pixels_apart(one, other):
 
 
 def picture(figure):
-    figure.page.wait_for_function("!document.querySelector('[aria-busy=true]')")
+    wait_until_drawn(figure.page)
     return np.asarray(Image.open(BytesIO(figure.locator(".panels").screenshot())).convert("RGB"), int)
 
 

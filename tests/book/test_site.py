@@ -11,10 +11,9 @@ import pytest
 
 from tests.support import ROOT
 from tools.browser import serve
+from tools.explorers import hand_to_plotly, move, wait_until_drawn
 
 PAGES = re.findall(r"(?:root|file): (\S+)", (ROOT / "_toc.yml").read_text())
-DRAWING = "figure => [...figure.querySelectorAll('.cartesianlayer')].map(layer => layer.innerHTML).join()"
-AT_REST = "!document.querySelector('.explorer [aria-busy=true]')"
 MARKS = """figure => [...figure.querySelectorAll(':is(.mlayer, .sketch) :is(path, image)')]
     .filter(mark => !mark.closest('[style*="display: none"]') && (mark.getBBox().width || mark.getBBox().height))
     .map(mark => {
@@ -28,8 +27,6 @@ MARKS = """figure => [...figure.querySelectorAll(':is(.mlayer, .sketch) :is(path
 FRESH_MARKS = f"""async figure => {{
     const copies = document.body.appendChild(document.createElement('div'));
     for (const plot of figure.querySelectorAll('.js-plotly-plot')) {{
-        plot.dispatchEvent(new Event('pointermove'));  // which hands the latest data to Plotly
-        while (!({AT_REST})) await new Promise(requestAnimationFrame);
         const [data, layout] = structuredClone([plot.data, plot.layout]);
         await Plotly.newPlot(copies.appendChild(document.createElement('div')), data, layout);
     }}
@@ -56,11 +53,8 @@ def address(site):
         yield f"{origin}/{site.name}/"
 
 
-def move(page, figure, slider, key):
-    drawing = [figure.element_handle(), figure.evaluate(DRAWING)]
-    slider.press(key)
-    page.wait_for_function(f"([figure, old]) => ({DRAWING})(figure) !== old", arg=drawing)
-    page.wait_for_function(AT_REST)
+def outlines(marks):
+    return [mark["outline"] for mark in marks]
 
 
 def differences(marks, others):
@@ -69,6 +63,25 @@ def differences(marks, others):
         for mark, other in zip_longest(marks, others, fillvalue={"style": None})
         if mark["style"] != other["style"] or mark["place"] != pytest.approx(other["place"], abs=1)
     ]
+
+
+def check_there_and_back(figure, slider):
+    label = slider.get_attribute("aria-label")
+    assert label
+    keys = ["ArrowRight", "ArrowLeft"]
+    there, back = keys[::-1] if slider.input_value() == slider.get_attribute("max") else keys
+    data, marks = hand_to_plotly(figure), figure.evaluate(MARKS)
+
+    move(figure, slider, there)
+    sketched = figure.evaluate(MARKS)
+    assert hand_to_plotly(figure) != data, label
+    assert outlines(figure.evaluate(MARKS)) != outlines(marks), label
+    assert differences(sketched, figure.evaluate(FRESH_MARKS)) == [], f"{label}: a full redraw differs"
+
+    move(figure, slider, back)
+    assert differences(figure.evaluate(MARKS), marks) == [], label
+    assert hand_to_plotly(figure) == data, label
+    assert outlines(figure.evaluate(MARKS)) == outlines(marks), label
 
 
 @pytest.mark.parametrize("name", PAGES)
@@ -108,24 +121,11 @@ def test_page_works_and_every_slider_changes_its_plot(browser, address, name):
         assert not re.findall(r"\$|\\[a-z]{3,}", prose)
         if name.startswith("notebooks/"):
             assert page.locator(".explorer input").count() > 0
-        page.wait_for_function(AT_REST)
+        wait_until_drawn(page)
         for figure in page.locator("figure.explorer").all():
             assert figure.locator(".js-plotly-plot").count() > 0
             for slider in figure.get_by_role("slider").all():
-                label = slider.get_attribute("aria-label")
-                assert label
-                keys = ["ArrowRight", "ArrowLeft"]
-                there, back = keys[::-1] if slider.input_value() == slider.get_attribute("max") else keys
-                before = figure.evaluate(MARKS)
-                move(page, figure, slider, there)
-                quick = figure.evaluate(MARKS)
-                assert differences(quick, figure.evaluate(FRESH_MARKS)) == [], (
-                    f"{label}: a full redraw differs"
-                )
-                move(page, figure, slider, back)
-                returned = figure.evaluate(MARKS)
-                assert differences(returned, before) == [], label
-                assert [mark["outline"] for mark in returned] != [mark["outline"] for mark in quick], label
+                check_there_and_back(figure, slider)
         page.wait_for_function("document.documentElement.scrollWidth <= innerWidth")
     assert problems == []
 
