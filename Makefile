@@ -3,7 +3,7 @@ OUTPUT ?= runs
 RUN := .venv/bin/python -m
 READY := .venv/.installed
 NODE_READY := node_modules/.package-lock.json
-CHAPTERS := $(wildcard book/*.ipynb notebooks/*.ipynb)
+CHAPTERS := $(wildcard book/*.ipynb notebooks/*.ipynb notebooks/checks/*.ipynb)
 
 # .venv is made afresh if it is missing, or if PYTHON is given and is not the one that made it.
 WHICH := -c "import sys; print(sys.base_prefix, sys.version)"

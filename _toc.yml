@@ -31,17 +31,20 @@ parts:
     numbered: 1
     chapters:
       - file: notebooks/11_experiments
-      - file: notebooks/images
-      - file: notebooks/13_own_idea
-      - file: notebooks/14_beyond
+      - file: notebooks/12_images
+      - file: notebooks/14_own_idea
+      - file: notebooks/15_beyond
   - caption: Guides
     chapters:
-      - file: book/refresher
+      - glob: book/refresher*
       - file: book/lecture
       - file: book/whats_new
       - file: book/notation
       - file: book/results_map
       - file: book/bibliography
+  - caption: The proofs' steps, checked
+    chapters:
+      - glob: notebooks/checks/*
   - caption: Manual
     chapters:
       - file: book/manual/reproducing

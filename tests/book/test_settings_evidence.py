@@ -91,7 +91,7 @@ def test_images_follow_the_folder_and_the_made_up_task(tmp_path):
         if record["config"]["dataset"] == "tiny_imagenet":
             shutil.copy(path, tmp_path)
             accuracies[record["config"]["method"]] = f"{1 - record['metrics']['robust_error']:.1%}"
-    chapter = Chapter("images", folder=tmp_path, mixture=MIXTURE, epsilon=EPSILON)
+    chapter = Chapter("12_images", folder=tmp_path, mixture=MIXTURE, epsilon=EPSILON)
 
     _, readouts = chapter.shown("view", strength=0.1)
     assert readouts["Nearest mean"] == accuracies["nearest_mean"]
@@ -102,7 +102,7 @@ def test_images_follow_the_folder_and_the_made_up_task(tmp_path):
 
 
 def test_own_idea_predicts_and_trains_for_the_readers_mixture():
-    chapter = Chapter("13_own_idea", mixture=MIXTURE, epsilon=EPSILON, depth=3)
+    chapter = Chapter("14_own_idea", mixture=MIXTURE, epsilon=EPSILON, depth=3)
 
     (plot,), readouts = chapter.shown("learning", loss="Logistic", step=300)
     trained, predicted = (np.array(trace["y"]) for trace in plot["data"])
@@ -126,8 +126,8 @@ def test_own_idea_predicts_and_trains_for_the_readers_mixture():
         ("10_demonstrations", {"tolerance": 5}, "tolerance must be a fraction"),
         ("11_experiments", {"depth_folder": ricl.recorded_results("tasks")}, "reproduce/depth.ipynb"),
         ("images", {"folder": ricl.recorded_results("depth")}, "reproduce/images.ipynb"),
-        ("13_own_idea", {"epsilon": 3}, "erase the mean"),
-        ("13_own_idea", {"depth": 0}, "depth must be a whole number"),
+        ("14_own_idea", {"epsilon": 3}, "erase the mean"),
+        ("14_own_idea", {"depth": 0}, "depth must be a whole number"),
     ],
 )
 def test_impossible_settings_are_explained(stem, settings, message):
@@ -151,7 +151,7 @@ def test_certified_runs_join_only_the_table_whose_episodes_they_share(tmp_path):
         if record["config"]["dataset"] == "tiny_imagenet":
             record["config"]["test_epsilon"] = 0.2
         (tmp_path / path.name).write_text(json.dumps(record), encoding="utf-8")
-    chapter = Chapter("images", certified_folder=tmp_path)
+    chapter = Chapter("12_images", certified_folder=tmp_path)
 
     learners = ricl.load_records(tmp_path).query("dataset == 'cifar100' and method == 'diagonal_transformer'")
     _, readouts = chapter.shown("view", strength=0.1, title="CIFAR-100")

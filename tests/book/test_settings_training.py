@@ -40,7 +40,7 @@ def test_the_gap_is_that_of_the_readers_mixture():
 def test_the_studies_follow_a_readers_own_records(tmp_path):
     for path in ricl.recorded_results("beyond").glob("beyond-*-seed[01]-*.json"):
         shutil.copy(path, tmp_path)
-    (plot,), _ = Chapter("14_beyond", folder=tmp_path).shown("other_length", demonstrations=200)
+    (plot,), _ = Chapter("15_beyond", folder=tmp_path).shown("other_length", demonstrations=200)
     own = ricl.load_records(tmp_path).query("study == 'mismatch' and method == 'nearest_mean'")
     at_200 = dict(zip(plot["data"][2]["x"], plot["data"][2]["y"], strict=True))[200]
     assert (len(own), at_200) == (2, pytest.approx(100 * own.robust_error.mean(), abs=1e-3))

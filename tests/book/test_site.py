@@ -195,7 +195,7 @@ def test_a_wide_dark_window_prints_whole_plots_in_dark_ink(visit):
 
 
 def test_a_wide_table_keeps_its_row_labels_on_a_phone(visit):
-    table = visit("notebooks/images").locator(".wide-table.scrolls").first
+    table = visit("notebooks/12_images").locator(".wide-table.scrolls").first
     table.scroll_into_view_if_needed()
     cells = table.locator("tbody tr").first.locator("td")
     expect(cells.last).not_to_be_in_viewport(ratio=0.9)
