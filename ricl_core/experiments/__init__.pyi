@@ -17,14 +17,17 @@ from .synthetic import (
     DepthSweep as DepthSweep,
     GridSweep as GridSweep,
     LinearParameters as LinearParameters,
+    SyntheticSweep as SyntheticSweep,
     TasksSweep as TasksSweep,
-    labels_of as labels_of,
 )
 from .tables import (
+    curves_of as curves_of,
     export as export,
+    labels_of as labels_of,
     readable as readable,
     spread as spread,
     summarise as summarise,
+    title_of as title_of,
     with_bayes as with_bayes,
     write_csv as write_csv,
 )

@@ -37,7 +37,6 @@ class LinearJob:
 
     @property
     def config(self) -> dict[str, Any]:
-        mixture = self.mixture
         return {
             "experiment": self.experiment,
             "method": "transformer",
@@ -49,10 +48,7 @@ class LinearJob:
             **({} if self.optimiser == "adam" else {"optimiser": self.optimiser}),
             **self.labels,
             "family": "rotated Gaussian mixture",
-            "mixture": {
-                "mean": mixture.mean.tolist(),
-                "covariance": (mixture.variances if mixture.is_diagonal else mixture.covariance).tolist(),
-            },
+            "mixture": self.mixture.as_dict(),
         }
 
     def engine(self) -> str:

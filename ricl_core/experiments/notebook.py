@@ -1,72 +1,62 @@
 """What a notebook's variables do not tell: how its parameters were typed, and where it first ran."""
 
 import ast
-import os
 import re
-from collections.abc import Mapping
+import warnings
+from collections import ChainMap
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-import psutil
+from .records import RECORD_NAME
 
-Namespace = Mapping[str, Any]
 _BARE_LIST = re.compile(r"-?[\d.]+(, *-?[\d.]+)+")
 
 
-def assigned_names(namespace: Namespace) -> set[str]:
-    """The names that the latest cell of parameters sets."""
-    nodes = (node for cell in _parameter_cells(namespace)[-1:] for node in ast.walk(ast.parse(cell)))
-    names = {node.id for node in nodes if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)}
-    return {name for name in names if not name.startswith("PAPERMILL_")}
+def typed_values(namespace: Mapping[str, Any], defaults: Mapping[str, Any]) -> dict[str, Any]:
+    """The value of each name in ``defaults``, and of any other that the latest cell of parameters sets."""
+    cells = list(_parameter_cells(namespace.get("In", []))) or [{}]
+    # The notebook's own cell sets every name, and papermill's only those on the command line.
+    own, latest = max(reversed(cells), key=len), cells[-1]
+    values = {name: namespace.get(name) for name in (*latest, *defaults) if not name.startswith("PAPERMILL_")}
+    for name, text in ChainMap(*reversed(cells)).items():
+        if _BARE_LIST.fullmatch(text) and ast.literal_eval(text) == values.get(name):
+            values[name] = text  # Python reads 1,500 as a pair
+        unedited = ("None", str(defaults.get(name)), str(values.get(name)))
+        if own.get(name, text) != text and own[name].strip("\"'") not in unedited:
+            warnings.warn(
+                f"{name} is {text}, and not {own[name]}: papermill's cell of parameters overrides the first one. "
+                "Edit it there.",
+                stacklevel=3,
+            )
+    return values
 
 
-def bare_lists(namespace: Namespace) -> dict[str, str]:
-    """The text of each parameter that was typed as numbers and commas. Python reads ``1,500`` as a pair."""
-    typed = {}
-    for cell in _parameter_cells(namespace):
-        with suppress(SyntaxError):  # the history keeps cells that failed
-            for node in ast.parse(cell).body:
-                if isinstance(node, ast.Assign) and isinstance(target := node.targets[0], ast.Name):
-                    typed[target.id] = ast.get_source_segment(cell, node.value) or ""
-    return {
-        name: text
-        for name, text in typed.items()
-        if _BARE_LIST.fullmatch(text) and ast.literal_eval(text) == namespace.get(name)
-    }
+def _parameter_cells(history: Iterable[str]) -> Iterator[dict[str, str]]:
+    """For each cell of parameters that has run, the names that it sets and their values as they were typed."""
+    for cell in history:
+        if cell.lstrip().startswith("# Parameters"):  # as papermill's cell does, and the notebook's own
+            with suppress(SyntaxError):  # the history keeps cells that failed
+                assignments = [node for node in ast.parse(cell).body if isinstance(node, ast.Assign)]
+                yield {
+                    ast.unparse(target): ast.get_source_segment(cell, node.value) or ""
+                    for node in assignments
+                    for target in node.targets
+                }
 
 
-def command_line_numbers(namespace: Namespace) -> dict[str, str]:
-    """The text of each ``-p`` value that papermill made a number, which turns a folder called 0.10 into 0.1."""
-    words: list[str] = []
-    with suppress(psutil.Error):
-        words = psutil.Process(os.getppid()).cmdline()  # papermill is its kernel's parent
-    typed = {}
-    for flag, name, text in zip(words, words[1:], words[2:], strict=False):
-        if flag in ("-p", "--parameters") and isinstance(value := namespace.get(name), int | float):
-            with suppress(ValueError):
-                if float(text) == float(value):
-                    typed[name] = text
-    return typed
-
-
-def return_to_start(output_dir: Path) -> None:
-    """Change to the folder that ``output_dir`` was relative to, if this notebook now runs from inside that path.
+def full_paths(output_dir: Path, inputs: dict[str, Path]) -> dict[str, Path]:
+    """``output_dir`` in full, and where the ``inputs`` are if this notebook now runs among its records.
 
     Jupyter starts a kernel beside its notebook, so ``runs/out.ipynb`` would look for its records in ``runs/runs``.
     """
     here = Path.cwd()
-    for start in (here, *here.parents):
-        folder = start / output_dir
-        if folder.is_relative_to(here) and any(folder.glob("*-seed*.json")):
-            if start != here:
-                print(
-                    f"The records are in {folder}, so paths now start from {start}, as when they were written."
-                )
-                os.chdir(start)
-            return
-
-
-def _parameter_cells(namespace: Namespace) -> list[str]:
-    # Papermill's injected cell starts with this comment, and so does the notebook's own.
-    return [source for source in namespace.get("In", []) if source.lstrip().startswith("# Parameters")]
+    starts = (here, *here.parents)
+    folders = (start / output_dir for start in starts if (start / output_dir).is_relative_to(here))
+    records = next((folder for folder in folders if any(folder.glob(RECORD_NAME))), here / output_dir)
+    paths = {"output_dir": records}
+    if records != here / output_dir or any(here.glob(RECORD_NAME)):
+        for name, path in inputs.items():
+            paths[name] = next((start / path for start in starts if (start / path).exists()), path)
+    return paths

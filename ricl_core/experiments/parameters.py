@@ -19,7 +19,7 @@ from pydantic import (
 )
 
 from ..theory.checks import MAX_DEPTH, MAX_TEST_TASKS
-from . import notebook
+from .notebook import full_paths, typed_values
 
 
 def _number(value: Any) -> Any:
@@ -55,19 +55,30 @@ def _word(value: Any) -> Any:
     return value.strip().lower() if isinstance(value, str) else value
 
 
-def _path(value: Any) -> Any:
-    """Papermill turns a folder called 2026 or 0.05 into a number."""
-    return Path(str(value)).expanduser() if isinstance(value, str | int | float | Path) else value
+def as_path(value: Any) -> Path:
+    """Papermill turns a folder called 2026 into a number, and one called 0.10 into 0.1."""
+    if isinstance(value, float):
+        raise ValueError(
+            "this path arrived as a number, so its spelling is lost. Pass it with -r in place of -p"
+        )
+    if not isinstance(value, str | int | Path):
+        raise ValueError("a path is needed")
+    return Path(str(value).strip() if is_npy(value) else str(value)).expanduser()
 
 
+def is_npy(value: Any) -> bool:
+    return isinstance(value, str | Path) and str(value).strip().lower().endswith(".npy")
+
+
+IN_ANY_CASE = BeforeValidator(_word)
 _DISTINCT = AfterValidator(lambda items: list(dict.fromkeys(items)))
 Count = Annotated[int, BeforeValidator(_number), Field(ge=1)]
 Real = Annotated[float, Field(ge=0, allow_inf_nan=False), BeforeValidator(_number)]
 Counts = Annotated[list[Count], Field(min_length=1), BeforeValidator(as_list), _DISTINCT]
 Reals = Annotated[list[Real], Field(min_length=1), BeforeValidator(as_list), _DISTINCT]
 Numbers = Annotated[list[Annotated[float, BeforeValidator(_number)]], BeforeValidator(as_list)]
-Word = Annotated[str, BeforeValidator(_word)]
-Location = Annotated[Path, BeforeValidator(_path)]
+Word = Annotated[str, IN_ANY_CASE]
+Location = Annotated[Path, BeforeValidator(as_path)]
 Seed = Annotated[int, BeforeValidator(_number), Field(ge=0)]
 
 
@@ -77,7 +88,7 @@ class Parameters(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
     presets: ClassVar[dict[str, dict[str, Any]]] = {"quick": {}, "paper": {}}
 
-    preset: Annotated[Literal["quick", "paper"], BeforeValidator(_word)] = "quick"
+    preset: Annotated[Literal["quick", "paper"], IN_ANY_CASE] = "quick"
     output_dir: Location = Path("runs")
     device: Word = "auto"
     scheduler: str | None = None
@@ -129,23 +140,21 @@ class Parameters(BaseModel):
     def from_notebook(cls, namespace: Mapping[str, Any]) -> Self:
         """Parse a notebook's ``globals()``, refusing unknown names, which papermill would only warn about.
 
-        ``output_dir`` comes back in full. A notebook that is rerun from inside it goes back to where it first ran.
+        ``output_dir`` comes back in full. A notebook that is rerun from inside it still finds its records and inputs.
         """
-        given = {
-            name: namespace.get(name) for name in {*notebook.assigned_names(namespace), *cls.model_fields}
+        given = typed_values(namespace, {name: field.default for name, field in cls.model_fields.items()})
+        output_dir = Parameters.parse(output_dir=given.pop("output_dir")).output_dir
+        inputs = {
+            name: as_path(value)
+            for name, field in cls.model_fields.items()
+            if isinstance(value := given.get(name), str | Path) and not _is_blank(value)
+            if is_npy(value) or _takes_path(field.annotation)
         }
-        given |= notebook.bare_lists(namespace)
-        for name, typed in notebook.command_line_numbers(namespace).items():
-            if name in cls.model_fields and _takes_text(cls.model_fields[name].annotation):
-                given[name] = typed
-        if not _is_blank(given["output_dir"]):
-            notebook.return_to_start(Path(str(given["output_dir"])))
-        settings = cls.parse(**given)
-        return settings.model_copy(update={"output_dir": settings.output_dir.absolute()})
+        return cls.parse(**given | full_paths(output_dir, inputs))
 
 
-def _takes_text(annotation: Any) -> bool:
-    return annotation in (str, Path) or any(map(_takes_text, get_args(annotation)))
+def _takes_path(annotation: Any) -> bool:
+    return annotation is Path or any(map(_takes_path, get_args(annotation)))
 
 
 def _is_blank(value: Any) -> bool:

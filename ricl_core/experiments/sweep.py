@@ -1,6 +1,7 @@
 """Running the jobs that a folder does not hold yet, here or on a cluster."""
 
 import warnings
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import nullcontext
 from pathlib import Path
@@ -12,7 +13,7 @@ from ..linear.engines.progress import progress_bar
 from .batches import Batch, batches, train_together
 from .cluster import connect
 from .jobs import Job, execute
-from .records import Record
+from .records import Record, diagnostics_of, plain
 from .store import Store
 
 _LISTED = 5
@@ -43,9 +44,8 @@ def run_sweep(
                     records[index] = outcome
                 tick()
     if failures:
-        lines = "".join(
-            f"\n  {_describe(jobs[index].config)}: {error!r}" for index, error in failures.items()
-        )
+        names = _names([job.config for job in jobs])
+        lines = "".join(f"\n  {names[index]}: {error!r}" for index, error in failures.items())
         raise RuntimeError(
             f"{len(failures)} of {len(jobs)} runs failed. The others are saved in {store.folder}, so running "
             f"again repeats only these:{lines}"
@@ -62,8 +62,8 @@ def _find(store: Store, config: dict[str, Any], engine: str) -> Record | None:
 
 def _report_shortfalls(records: list[Record]) -> None:
     """Repeat what ``train`` warned of, also for records that were reused or came from a worker."""
-    notes = [(record["config"], record.get("diagnostics", {}).get("warning")) for record in records]
-    lines = [f"\n  {_describe(config)}: {note}" for config, note in notes if note]
+    notes = zip(_names([record["config"] for record in records]), map(diagnostics_of, records), strict=True)
+    lines = [f"\n  {name}: {found['warning']}" for name, found in notes if found.get("warning")]
     if lines:
         rest = "\n  Each record's diagnostics.warning has the others." if len(lines) > _LISTED else ""
         summary = f"{len(lines)} of {len(records)} models ended far from what their prompts allow:"
@@ -83,5 +83,15 @@ class _ThisProcess:
                     yield index, error
 
 
-def _describe(config: dict[str, Any]) -> str:
-    return ", ".join(f"{key}={value}" for key, value in config.items() if not isinstance(value, dict | list))
+def _names(configs: list[dict[str, Any]]) -> list[str]:
+    """Name each run by its seed, and by the settings that the sweep varies."""
+    settings = [
+        [item for item in plain(config).items() if not isinstance(item[1], dict | list)] for config in configs
+    ]
+    counts = Counter(item for own in settings for item in own)
+    return [
+        ", ".join(
+            f"{key}={value}" for key, value in own if key == "seed" or counts[key, value] < len(configs)
+        )
+        for own in settings
+    ]

@@ -1,61 +1,75 @@
-"""The synthetic experiments: their parameters, their presets and the jobs that these stand for."""
+"""The one sweep over Gaussian mixtures, and the presets that make the paper's figures of it."""
 
 import re
+from functools import cache
 from itertools import product
-from pathlib import Path
+from statistics import median_low
 from typing import Annotated, Any, ClassVar, Literal, Self
 
 import numpy as np
-import pandas as pd
-from pydantic import BeforeValidator, TypeAdapter, field_validator, model_validator
+from pydantic import Field, TypeAdapter, field_validator, model_validator
+from scipy.special import ndtri
 
-from ..theory import GaussianMixture
+from ..theory import GaussianMixture, robust_bayes
 from .linear_jobs import LinearJob
-from .parameters import Count, Counts, Numbers, Parameters, Reals, as_list
+from .parameters import IN_ANY_CASE, Count, Counts, Numbers, Parameters, Real, Reals, as_list, as_path, is_npy
 
-_QUICK = {"seeds": 2, "depth": 10, "tasks": 256, "demonstrations": 1000, "steps": 2500, "test_tasks": 1000}
-_PAPER = {"seeds": 5, "depth": 10, "tasks": 1000, "demonstrations": 1000, "steps": 2500, "test_tasks": 40_000}
+_SIZES = {"depth": 10, "tasks": 1000, "demonstrations": 1000, "steps": 2500}
+
+
+def _presets(quick: dict[str, Any], paper: dict[str, Any]) -> dict[str, dict[str, Any]]:
+    return {
+        "quick": {**_SIZES, "seeds": 2, "test_tasks": 1000, **quick},
+        "paper": {**_SIZES, "seeds": 5, "test_tasks": 40_000, **paper},
+    }
 
 
 class LinearParameters(Parameters):
     """The sizes that every notebook which trains a linear model takes."""
 
-    presets: ClassVar = {"quick": _QUICK, "paper": _PAPER}
+    presets: ClassVar = _presets({}, {})
 
     depth: Count
     tasks: Count
     demonstrations: Count
     steps: Count
     test_tasks: Count
-    optimiser: Annotated[
-        Literal["adam", "bfgs"], BeforeValidator(lambda typed: str(typed).strip().lower())
-    ] = "adam"
-
-    def fixed(self) -> dict[str, Any]:
-        """The settings that all of a table's rows share."""
-        values = self.model_dump(include={"epsilon", "optimiser", *_PAPER})
-        return {name: value for name, value in values.items() if not isinstance(value, list)}
+    optimiser: Annotated[Literal["adam", "bfgs"], IN_ANY_CASE] = "adam"
 
     def job(self, experiment: str, mixture: GaussianMixture, **changes: Any) -> LinearJob:
         """A job with these parameters, except for ``changes``, which give the seed and any swept value."""
-        shared = self.model_dump(include={"epsilon", "device", "optimiser", *_PAPER} - {"seeds"})
+        shared = self.model_dump(include={"epsilon", "device", "optimiser", "test_tasks", *_SIZES})
         return LinearJob(experiment, mixture, **{**shared, "test_epsilon": self.epsilon, **changes})
 
 
-class _Sweep(LinearParameters):
-    """One panel of Figure 1, on Eq. A1 or on the reader's own mixture."""
+class SyntheticSweep(LinearParameters):
+    """One model for each combination of seed, mixture, ``epsilon``, ``depth``, ``tasks`` and ``demonstrations``.
 
-    swept: ClassVar[str]
+    The mixture is Eq. A1, or the one with your ``mean`` and ``covariance``. Or it is each
+    ``GaussianMixture.from_spectrum`` that the lists ``krylov_dimension``, ``condition`` and ``dimension`` give. With
+    ``bayes_error``, every covariance is scaled so that the robust Bayes error at the test's ε is that fraction.
+    """
 
+    experiment: ClassVar = "sweep"
+    keeps_checkpoints: ClassVar = False
+
+    epsilon: Reals = Field(default=[0.08])  # type: ignore[assignment]
+    depth: Counts  # type: ignore[assignment]
+    tasks: Counts  # type: ignore[assignment]
+    demonstrations: Counts  # type: ignore[assignment]
     mean: Any = None
     covariance: Any = None
+    krylov_dimension: Counts | None = None
+    condition: Reals | None = None
+    dimension: Counts | None = None
+    bayes_error: Annotated[Real, Field(gt=0, lt=0.5)] | None = None
 
     @field_validator("mean", "covariance")
     @classmethod
     def _array(cls, value: Any) -> Any:
-        if isinstance(value, str | Path) and str(value).strip().lower().endswith(".npy"):
+        if is_npy(value):
             try:
-                return np.load(Path(str(value).strip()).expanduser())
+                return np.load(as_path(value))
             except (OSError, EOFError, ValueError) as error:
                 raise ValueError(f"a .npy file of numbers is needed ({error})") from error
         if isinstance(value, str) and len(re.findall(r"[\[(]", value)) > 1:
@@ -67,86 +81,115 @@ class _Sweep(LinearParameters):
     def _admissible(self) -> Self:
         if (self.mean is None) != (self.covariance is None):
             raise ValueError("mean and covariance must be given together; got only one of them.")
-        self.mixture.radius(self.epsilon)
+        for mixture, _ in self._mixtures():
+            mixture.radius(max(self.epsilon))
         return self
 
     @property
     def mixture(self) -> GaussianMixture:
-        return GaussianMixture.paper() if self.mean is None else GaussianMixture(self.mean, self.covariance)
+        """The first job's mixture."""
+        return self.jobs()[0].mixture
 
-    @property
-    def is_papers_problem(self) -> bool:
-        """Whether the paper's numbers are about this mixture and ε."""
-        return self.mean is None and self.epsilon == 0.08
-
-    def fixed(self) -> dict[str, Any]:
-        return {**super().fixed(), "mixture": "Eq. A1" if self.mean is None else "custom"}
-
-    def standard_at(self) -> list[int]:
-        """The swept values at which a standard model is trained too."""
-        return []
+    def attacks(self, depth: int) -> set[tuple[float, float]]:
+        """The ε of training and the ε of the test, for each model of this depth."""
+        return {(epsilon, epsilon) for epsilon in self.epsilon}
 
     def jobs(self) -> list[LinearJob]:
-        mixture, values = self.mixture, getattr(self, self.swept)
-        runs = {(value, self.epsilon) for value in values} | {(value, 0.0) for value in self.standard_at()}
+        """Jobs that draw the same tasks come next to each other, so that those are drawn once."""
+        jobs, scaled = [], cache(_with_bayes_error)
+        axes = product(
+            self.seeds, self._mixtures(), *map(sorted, (self.demonstrations, self.tasks, self.depth))
+        )
+        for seed, (mixture, labels), N, T, L in axes:
+            sizes = {"seed": seed, "demonstrations": N, "tasks": T, "depth": L}
+            extras = {"labels": labels, "keep_checkpoints": self.keeps_checkpoints}
+            for epsilon, test in sorted(self.attacks(L)):
+                task = scaled(mixture, test, self.bayes_error) if self.bayes_error else mixture
+                jobs.append(
+                    self.job(self.experiment, task, epsilon=epsilon, test_epsilon=test, **sizes, **extras)
+                )
+        return jobs
+
+    def _mixtures(self) -> list[tuple[GaussianMixture, dict[str, float]]]:
+        """Each mixture, and the keys that name it in a record's config."""
+        if not (self.krylov_dimension or self.condition or self.dimension):
+            return [
+                (
+                    GaussianMixture.paper()
+                    if self.mean is None
+                    else GaussianMixture(self.mean, self.covariance),
+                    {},
+                )
+            ]
+        if self.mean is not None:
+            raise ValueError(
+                "mean and covariance cannot be combined with krylov_dimension, condition or dimension."
+            )
+        spectra = product(self.krylov_dimension or [10], self.condition or [1000.0], self.dimension or [100])
+        # A single variance has no spread, whatever condition number is asked for.
+        distinct = dict.fromkeys((r, condition if r > 1 else 1.0, d) for r, condition, d in spectra)
+        swept = [name for name in ("krylov_dimension", "dimension") if getattr(self, name)]
+        mixtures = (
+            (GaussianMixture.from_spectrum(r, condition, d), condition) for r, condition, d in distinct
+        )
         return [
-            self.job(self.swept, mixture, seed=seed, epsilon=epsilon, **{self.swept: value})
-            for seed, (value, epsilon) in product(self.seeds, sorted(runs))
+            (mixture, {"condition": condition} | {name: getattr(mixture, name) for name in swept})
+            for mixture, condition in mixtures
         ]
 
 
-class DepthSweep(_Sweep):
+def _with_bayes_error(mixture: GaussianMixture, epsilon: float, error: float) -> GaussianMixture:
+    """Multiplying Σ by c keeps the Bayes direction h, and divides its z-score √(hᵀΣh) by √c."""
+    h = robust_bayes(mixture, epsilon).direction
+    factor = h @ mixture.covariance @ h / ndtri(error) ** 2
+    # Rounded, so that every processor names the record alike.
+    return GaussianMixture(mixture.mean, float(f"{factor:.6g}") * mixture.covariance)
+
+
+class TasksSweep(SyntheticSweep):
+    """The centre panel of Figure 1: adversarial models, by the number of pretraining tasks."""
+
+    experiment: ClassVar = "tasks"
+    presets: ClassVar = _presets(
+        {"tasks": [10, 100, 1000]}, {"tasks": [10, 32, 100, 316, 1000, 3162, 10_000]}
+    )
+
+
+class DepthSweep(SyntheticSweep):
     """The left panel: adversarial models of each depth, and a standard model of the greatest."""
 
-    swept = "depth"
-    presets: ClassVar = {
-        "quick": {**_QUICK, "depth": [1, 2, 10]},
-        "paper": {
-            **_PAPER,
-            "depth": [1, 2, 3, 5, 10],
-            "tasks": 40_000,
-            "demonstrations": 100_000,
-            "seeds": 3,
-        },
-    }
-    depth: Counts  # type: ignore[assignment]
+    experiment: ClassVar = "depth"
+    presets: ClassVar = _presets(
+        {"depth": [1, 2, 10]},
+        {"depth": [1, 2, 3, 5, 10], "tasks": 40_000, "demonstrations": 100_000, "seeds": 3},
+    )
 
-    def standard_at(self) -> list[int]:
-        return [max(self.depth)]
+    def attacks(self, depth: int) -> set[tuple[float, float]]:
+        return super().attacks(depth) | {
+            (0.0, epsilon) for epsilon in self.epsilon if depth == max(self.depth)
+        }
 
 
-class TasksSweep(_Sweep):
-    """The centre panel: adversarial models, by the number of pretraining tasks."""
-
-    swept = "tasks"
-    presets: ClassVar = {
-        "quick": {**_QUICK, "tasks": [10, 50, 250]},
-        "paper": {**_PAPER, "tasks": [10, 32, 100, 316, 1000, 3162, 10_000]},
-    }
-    tasks: Counts  # type: ignore[assignment]
-
-
-class DemonstrationsSweep(_Sweep):
+class DemonstrationsSweep(SyntheticSweep):
     """The right panel and Table A1: both kinds of training, by the number of demonstrations."""
 
-    swept = "demonstrations"
-    presets: ClassVar = {
-        "quick": {**_QUICK, "demonstrations": [100, 1000]},
-        "paper": {**_PAPER, "demonstrations": [10, 50, 100, 500, 1000]},
-    }
-    demonstrations: Counts  # type: ignore[assignment]
+    experiment: ClassVar = "demonstrations"
+    presets: ClassVar = _presets(
+        {"demonstrations": [100, 1000]}, {"demonstrations": [10, 50, 100, 500, 1000]}
+    )
 
-    def standard_at(self) -> list[int]:
-        return self.demonstrations
+    def attacks(self, depth: int) -> set[tuple[float, float]]:
+        return super().attacks(depth) | {(0.0, epsilon) for epsilon in self.epsilon}
 
 
-class GridSweep(LinearParameters):
-    """The models behind the book's sliders: ε × depth × spectrum, with checkpoints."""
+class GridSweep(SyntheticSweep):
+    """The models behind the book's sliders, with checkpoints. Standard ones are tested at the lower median ε."""
 
-    presets: ClassVar = {
-        "quick": {**_QUICK, "seeds": 1, "epsilon": [0.08], "depth": [1, 2], "condition": [1, 1000]},
-        "paper": {
-            **_PAPER,
+    experiment: ClassVar = "grid"
+    keeps_checkpoints: ClassVar = True
+    presets: ClassVar = _presets(
+        {"seeds": 1, "depth": [1, 2], "condition": [1, 1000]},
+        {
             "seeds": 1,
             "tasks": 512,
             "test_tasks": 4000,
@@ -154,35 +197,7 @@ class GridSweep(LinearParameters):
             "depth": [1, 2, 3, 5, 10],
             "condition": [1, 10, 100, 1000],
         },
-    }
-    epsilon: Reals  # type: ignore[assignment]
-    depth: Counts  # type: ignore[assignment]
-    condition: Reals
+    )
 
-    def jobs(self) -> list[LinearJob]:
-        """Each ε, and a standard model, which is tested at the lower median of them."""
-        attacks, jobs = sorted(self.epsilon), []
-        for seed, condition, depth in product(self.seeds, self.condition, self.depth):
-            mixture = GaussianMixture.from_spectrum(condition=condition)
-            mixture.radius(attacks[-1])
-            for epsilon in sorted({0.0, *attacks}):
-                attack = {"epsilon": epsilon, "test_epsilon": epsilon or attacks[(len(attacks) - 1) // 2]}
-                extras = {"keep_checkpoints": True, "labels": {"condition": condition}}
-                jobs.append(self.job("grid", mixture, seed=seed, depth=depth, **attack, **extras))
-        return jobs
-
-
-def labels_of(runs: pd.DataFrame) -> dict[str, Any]:
-    """The settings that all of these synthetic runs share, read from their records.
-
-    A notebook's parameters may have changed since its last sweep finished, so tables take their labels from here.
-    """
-    paper = GaussianMixture.paper()
-    is_papers = [
-        one == {"mean": paper.mean.tolist(), "covariance": paper.variances.tolist()} for one in runs.mixture
-    ]
-    columns = runs[["test_epsilon", "depth", "tasks", "demonstrations", "steps", "test_tasks"]].astype(object)
-    columns = columns.rename(columns={"test_epsilon": "epsilon"})
-    columns["optimiser"] = runs.optimiser.fillna("adam") if "optimiser" in runs else "adam"
-    columns["mixture"] = np.where(is_papers, "Eq. A1", "custom")
-    return {str(name): values.iloc[0] for name, values in columns.items() if values.nunique() == 1}
+    def attacks(self, depth: int) -> set[tuple[float, float]]:
+        return {(epsilon, epsilon or median_low(self.epsilon)) for epsilon in (0.0, *self.epsilon)}

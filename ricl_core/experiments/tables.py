@@ -1,6 +1,7 @@
 """Means over seeds, as tables for pages, spreadsheets and LaTeX."""
 
 import re
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -22,11 +23,51 @@ _LATEX = {
     "ε": r"$\epsilon$",
     "−": "$-$",
 }
+_SYMBOLS = {
+    "epsilon": "ε",
+    "depth": "L",
+    "tasks": "T",
+    "demonstrations": "N",
+    "krylov_dimension": "r",
+    "dimension": "d",
+}
+_SIZES = ["test_epsilon", "depth", "tasks", "demonstrations", "steps", "test_tasks", "optimiser"]
+_MIXTURE = ["condition", "krylov_dimension", "dimension", "mixture"]
+_OF_ONE_SEED = ("seed", "test_seed", "test_classes", "digest")  # keys of a config that are no settings
+
+
+def differing_settings(runs: pd.DataFrame, by: list[str]) -> list[str]:
+    """The settings that must join ``by``, so that the runs in a group differ only in their seeds.
+
+    Sizes and mixtures also join if they differ between groups, which could otherwise be taken for comparable.
+    """
+    recorded = (name for config in runs.get("config", ()) for name in config if name not in _OF_ONE_SEED)
+    names = [
+        name for name in dict.fromkeys(["method", *_SIZES, *_MIXTURE, "epsilon", *recorded]) if name in runs
+    ]
+    runs, keys = _with_text(runs, names), list(by)
+    for name in names:
+        is_size = name in _SIZES + _MIXTURE and "method" in runs
+        among = ["method", *(key for key in keys if key in _MIXTURE)] if is_size else keys
+        if name not in keys and runs.groupby(among, dropna=False)[name].nunique(dropna=False).max() > 1:
+            keys.append(name)
+    return keys[len(by) :]
+
+
+def _with_text(runs: pd.DataFrame, columns: list[str]) -> pd.DataFrame:
+    """Lists and dicts in these columns become text, which can be grouped and exported."""
+    return runs.assign(
+        **{
+            name: runs[name].map(lambda cell: str(cell) if isinstance(cell, dict | list) else cell)
+            for name in columns
+        }
+    )
 
 
 def summarise(runs: pd.DataFrame, by: str | list[str]) -> pd.DataFrame:
     """Mean and sample deviation (``*_sd``) over seeds, for each value of ``by`` and each kind of training.
 
+    Runs whose settings differ are never averaged: each such setting gets a column, and each of its values a row.
     Accuracies are in percent. ``cosine`` is included where the runs have it.
     """
     values = {
@@ -34,13 +75,16 @@ def summarise(runs: pd.DataFrame, by: str | list[str]) -> pd.DataFrame:
     }
     if "cosine" in runs:
         values["cosine"] = runs["cosine"].astype(float)
-    keys = [*([by] if isinstance(by, str) else by), "training"]
+    by = [by] if isinstance(by, str) else list(by)
+    runs = runs.assign(**values).dropna(subset=by)
+    keys = [*by, *differing_settings(runs, [*by, "training"]), "training"]
     columns = {
         name + suffix: (name, statistic)
         for name in values
         for suffix, statistic in (("", "mean"), ("_sd", "std"))
     }
-    summary = runs.assign(**values).groupby(keys).agg(seeds=("seed", "nunique"), **columns).reset_index()
+    groups = _with_text(runs, keys).groupby(keys, dropna=False)
+    summary = groups.agg(seeds=("seed", "nunique"), **columns).reset_index()
     return summary.sort_values(keys, ascending=[key != "training" for key in keys], ignore_index=True)
 
 
@@ -50,9 +94,10 @@ def with_bayes(summary: pd.DataFrame, runs: pd.DataFrame) -> pd.DataFrame:
     ``readable`` turns those into rows of their own.
     """
     keys = _keys(summary)
-    problems = summary[keys].merge(runs.drop_duplicates(keys), how="left", on=keys)
+    distinct = _with_text(runs.assign(definition=runs.mixture), keys).drop_duplicates(keys)
+    problems = summary[keys].merge(distinct, how="left", on=keys)
     rows = []
-    for definition, attack in zip(problems.mixture, problems.test_epsilon, strict=True):
+    for definition, attack in zip(problems.definition, problems.test_epsilon, strict=True):
         mixture = GaussianMixture(**definition)
         rules = {"robust": robust_bayes(mixture, attack), "standard": standard_bayes(mixture)}
         rows.append(
@@ -63,6 +108,31 @@ def with_bayes(summary: pd.DataFrame, runs: pd.DataFrame) -> pd.DataFrame:
             }
         )
     return summary.join(pd.DataFrame(rows, summary.index))
+
+
+def labels_of(runs: pd.DataFrame) -> dict[str, Any]:
+    """The settings that all of these runs share, read from their records. ``epsilon`` is the test's.
+
+    A notebook's parameters may have changed since its last sweep finished, so tables take their labels from here.
+    """
+    names = [name for name in (*_SIZES, *_MIXTURE) if name in runs]
+    columns = _with_text(runs, names)[names].astype(object).rename(columns={"test_epsilon": "epsilon"})
+    return {str(name): values.dropna().iloc[0] for name, values in columns.items() if values.nunique() == 1}
+
+
+def title_of(labels: dict[str, Any]) -> str:
+    """Settings as text, such as ``Eq. A1, ε = 0.08, L = 10``."""
+    named = [f"{symbol} = {labels[name]:,.10g}" for name, symbol in _SYMBOLS.items() if name in labels]
+    spread = [f"condition {labels['condition']:,.10g}"] if "condition" in labels else []
+    return ", ".join([*([labels["mixture"]] if "mixture" in labels else []), *named, *spread])
+
+
+def curves_of(summary: pd.DataFrame, swept: str) -> Iterator[tuple[dict[str, Any], pd.DataFrame]]:
+    """Split a summary into parts that vary only in ``swept`` and in the training, each with its other settings."""
+    others = [key for key in _keys(summary) if key not in (swept, "training")]
+    names = ["epsilon" if key == "test_epsilon" else key for key in others]
+    for values, rows in summary.groupby(others, dropna=False) if others else [((), summary)]:
+        yield dict(zip(names, values, strict=True)), rows
 
 
 def spread(summary: pd.DataFrame, column: str, digits: int = 1) -> pd.Series:
@@ -95,8 +165,8 @@ def _keys(summary: pd.DataFrame) -> list[str]:
 
 
 def _bayes_rows(summary: pd.DataFrame) -> pd.DataFrame:
-    """Two rows for each problem. Of a summary's keys, only the spectrum and the attack change that."""
-    keys = [key for key in _keys(summary) if key in ("condition", "test_epsilon")]
+    """Two rows for each problem. Of a summary's keys, only the mixture and the attack change that."""
+    keys = [key for key in _keys(summary) if key in (*_MIXTURE, "test_epsilon")]
     problems = summary.drop_duplicates(keys) if keys else summary[:1]
     return pd.DataFrame(
         {key: problem[key] for key in keys}

@@ -37,8 +37,9 @@ def test_the_default_run_shows_the_gap_beside_the_papers_table(tmp_path):
         "robust_error", ["seed", "demonstrations"], "training"
     )
     assert (errors.standard > errors.adversarial + 0.01).all()
-    assert "76.6 ± 0.1" in str(nbformat.read(tmp_path / "out.ipynb", 4))
-    assert "% epsilon=0.08, depth=10, tasks=256" in (tmp_path / "runs/demonstrations.tex").read_text(
+    shown = str(nbformat.read(tmp_path / "out.ipynb", 4))
+    assert "76.6 ± 0.1" in shown and "ShortfallWarning" not in shown
+    assert "% epsilon=0.08, depth=10, tasks=1000" in (tmp_path / "runs/demonstrations.tex").read_text(
         encoding="utf-8"
     )
     assert r"76.6 $\pm$ 0.1" in (tmp_path / "runs/demonstrations.tex").read_text(encoding="utf-8")
@@ -53,7 +54,7 @@ def test_the_default_run_shows_the_gap_beside_the_papers_table(tmp_path):
 @pytest.mark.parametrize(
     ("name", "arguments", "column", "values"),
     [
-        ("depth", ["-p", "depth", "1,3", "-y", "epsilon: 1e-3"], "depth", [1, 3, 3]),
+        ("depth", ["-p", "depth", "1,3", "-y", "epsilon: [1e-3, 0.1]"], "depth", [1, 1, 3, 3, 3, 3]),
         (
             "tasks",
             ["-p", "tasks", "[10, 50]", "-p", "mean", "1,2", "-p", "covariance", "[1, 3]"],
@@ -61,6 +62,12 @@ def test_the_default_run_shows_the_gap_beside_the_papers_table(tmp_path):
             [10, 50],
         ),
         ("grid", ["-p", "depth", "2", "-p", "condition", "10"], "condition", [10, 10]),
+        (
+            "sweep",
+            ["-p", "krylov_dimension", "2,3", "-p", "epsilon", "0,0.1", "-p", "depth", "2"],
+            "krylov_dimension",
+            [2, 2, 3, 3],
+        ),
     ],
 )
 def test_sweeps_take_parameters_as_typed(tmp_path, name, arguments, column, values):

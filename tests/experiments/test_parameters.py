@@ -1,13 +1,11 @@
-import subprocess
-import sys
+import warnings
 from pathlib import Path
 
-import nbformat
 import numpy as np
 import pytest
 
 from ricl_core.experiments.sweep import run_sweep
-from ricl_core.experiments.synthetic import DemonstrationsSweep, DepthSweep, GridSweep, TasksSweep
+from ricl_core.experiments.synthetic import DemonstrationsSweep, TasksSweep
 
 parse = DemonstrationsSweep.parse
 
@@ -15,8 +13,8 @@ parse = DemonstrationsSweep.parse
 @pytest.mark.parametrize(
     ("name", "spellings", "value"),
     [
-        ("tasks", [100000, 1e5, "1e5", " 100000 ", "100_000", [100000], "[100000]"], 100_000),
-        ("epsilon", [0.001, "1e-3", " .001"], 0.001),
+        ("test_tasks", [100000, 1e5, "1e5", " 100000 ", "100_000", [100000], "[100000]"], 100_000),
+        ("epsilon", [0.001, "1e-3", " .001"], [0.001]),
         (
             "demonstrations",
             [[10, 50], "[10, 50]", "10,50", "10, 50,", "10 50", "(10,5e1)", ["1e1", 50, 50]],
@@ -29,7 +27,6 @@ parse = DemonstrationsSweep.parse
         ("seeds", [[3], "[3]", "3,"], [3]),
         ("preset", ["paper", " Paper"], "paper"),
         ("output_dir", [2026, "2026"], Path("2026")),
-        ("output_dir", [0.05], Path("0.05")),
         ("output_dir", ["~/runs"], Path.home() / "runs"),
         ("scheduler", [None, "", "null", "None"], None),
     ],
@@ -48,9 +45,15 @@ def test_spellings_agree(name, spellings, value):
         ({"demonstrations": "1,000"}, "write 1000 rather than 1,000"),
         ({"demonstrations": "3,162"}, "one number or a list"),
         ({"mean": "1,5 0,5", "covariance": "1 1"}, "one number or a list"),
-        ({"tasks": "40,000"}, "no commas"),
-        ({"epsilon": "0,08"}, "decimal point"),
-        ({"depth": [1, 2]}, "depth: one number is needed"),
+        ({"tasks": "40,000"}, "write 1000 rather than 1,000"),
+        ({"steps": "40,000"}, "no commas"),
+        ({"epsilon": "0,08"}, "0.08 rather than 0,08"),
+        ({"steps": [1, 2]}, "steps: one number is needed"),
+        ({"output_dir": 0.1}, "output_dir: .*with -r in place of -p"),
+        ({"epsilon": [0.1, 0.3]}, r"\[0, 0.196214\)"),
+        ({"bayes_error": 20}, "bayes_error.*less than 0.5"),
+        ({"krylov_dimension": "2, 200"}, "dimension must be .* at least 200"),
+        ({"mean": [1], "covariance": [1], "condition": 10}, "cannot be combined"),
         ({"depth": 2.5}, "depth.*fractional"),
         ({"depth": 1e4}, "depth: the limit is 1,000"),
         ({"test_tasks": 1e12}, "test_tasks: the limit is 100,000,000"),
@@ -88,23 +91,6 @@ def test_a_mixture_of_ones_own(tmp_path):
         }
 
 
-def test_the_paper_preset_is_the_papers_protocol():
-    depth, tasks, table = (
-        kind.parse(preset="paper").jobs() for kind in (DepthSweep, TasksSweep, DemonstrationsSweep)
-    )
-    assert [len(jobs) for jobs in (depth, tasks, table)] == [18, 35, 50]
-    assert {(job.steps, job.test_tasks, job.test_epsilon) for job in depth + tasks + table} == {
-        (2500, 40_000, 0.08)
-    }
-    assert {(job.tasks, job.demonstrations) for job in depth} == {(40_000, 100_000)}
-    assert {job.depth for job in depth if not job.epsilon} == {10}
-
-
-def test_epsilon_zero_trains_each_model_once():
-    assert len(parse(epsilon=0, seeds=1, demonstrations=10).jobs()) == 1
-    assert len(GridSweep.parse(epsilon="0, 0.1", depth=1, condition=1).jobs()) == 2
-
-
 @pytest.mark.parametrize(
     ("given", "message"),
     [({"tasks": "10, 1e13"}, r"needs about [\d,.]+ GB"), ({"device": "cuda:99"}, "device must be")],
@@ -137,24 +123,40 @@ def test_a_notebook_rerun_from_its_own_folder_finds_its_records(tmp_path, monkey
     (tmp_path / output_dir / "depth-transformer-seed0-0.json").touch()
     np.save(tmp_path / "ones.npy", [1, 1])
     monkeypatch.chdir(tmp_path / opened_in)
-    for _ in range(2):
-        settings = from_cells(f"output_dir = {output_dir!r}; mean = covariance = 'ones.npy'")
-        assert settings.output_dir == tmp_path / output_dir
+    settings = from_cells(f"output_dir = {output_dir!r}; mean = covariance = 'ones.npy'")
+    assert (settings.output_dir, settings.mean.tolist()) == (tmp_path / output_dir, [1, 1])
+    assert Path.cwd() == tmp_path / opened_in
     (tmp_path / "elsewhere").mkdir()
     monkeypatch.chdir(tmp_path / "elsewhere")
     assert from_cells(f"output_dir = {output_dir!r}").output_dir == tmp_path / "elsewhere" / output_dir
+    with pytest.raises(ValueError, match=r"ones\.npy"):
+        from_cells("mean = covariance = 'ones.npy'")
 
 
-def test_a_name_that_papermill_reads_as_a_number_keeps_its_spelling(tmp_path):
-    cells = [
-        nbformat.v4.new_code_cell("# Parameters", metadata={"tags": ["parameters"]}),
-        nbformat.v4.new_code_cell(
-            "from ricl_core.experiments.parameters import Parameters\n"
-            "settings = Parameters.from_notebook(globals())\n"
-            "(settings.output_dir / str(settings.epsilon)).mkdir(parents=True)"
-        ),
-    ]
-    nbformat.write(nbformat.v4.new_notebook(cells=cells), tmp_path / "in.ipynb")
-    arguments = "in.ipynb out.ipynb -k python3 -l python -p output_dir 0.10 -p epsilon 0.10"
-    subprocess.run([sys.executable, "-m", "papermill", *arguments.split()], cwd=tmp_path, check=True)
-    assert (tmp_path / "0.10/0.1").is_dir()
+def test_a_new_output_dir_is_the_same_folder_before_and_after_a_restart(tmp_path, monkeypatch):
+    (tmp_path / "runs").mkdir()
+    (tmp_path / "runs/depth-transformer-seed0-0.json").touch()
+    np.save(tmp_path / "ones.npy", [1, 1])
+    monkeypatch.chdir(tmp_path / "runs")
+    first, edited = (f"output_dir = {name!r}; mean = covariance = 'ones.npy'" for name in ("runs", "new"))
+    from_cells(first)
+    before = from_cells(first, edited).output_dir
+    before.mkdir()
+    (before / "depth-transformer-seed0-0.json").touch()
+    monkeypatch.chdir(tmp_path / "runs")
+    assert from_cells(edited).output_dir == before == tmp_path / "runs/new"
+
+
+def test_an_edit_that_papermills_cell_overrides_is_named():
+    own, injected = 'preset = "quick"\nseeds = None\nepsilon = {}', 'preset = "paper"\nepsilon = 0.1'
+    with pytest.warns(UserWarning, match=r"^epsilon is 0\.1, and not 0\.05: papermill's cell") as caught:
+        assert from_cells(own.format(None), injected, own.format(0.05), injected).epsilon == [0.1]
+    assert len(caught) == 1
+    with warnings.catch_warnings(action="error"):
+        from_cells(own.format(None), injected)
+        assert from_cells(own.format(0.05), own.format(0.12)).epsilon == [0.12]
+
+
+def test_a_folder_that_papermill_made_a_fraction_is_refused():
+    with pytest.raises(ValueError, match="with -r in place of -p"):
+        from_cells("output_dir = 0.1")

@@ -120,6 +120,11 @@ def test_other_source_code_gives_a_warning(saved):
         run_sweep([JOB], saved.parent)
 
 
+def test_a_record_with_null_diagnostics_is_reused(saved):
+    saved.write_text(json.dumps(read_record(saved) | {"diagnostics": None}), encoding="utf-8")
+    assert run_sweep([JOB], saved.parent)[0]["diagnostics"] is None
+
+
 def test_one_failure_does_not_lose_the_rest(tmp_path):
     with pytest.raises(RuntimeError, match=r"(?s)1 of 3 runs failed.*seed=0: ZeroDivisionError"):
         run_sweep([Scripted(1), Scripted(0), Scripted(2)], tmp_path)
