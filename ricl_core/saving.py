@@ -4,15 +4,15 @@ import hashlib
 import json
 import re
 from dataclasses import asdict
-from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
 from torch import nn
 
+from .experiments.jobs import make_record
 from .experiments.provenance import environment
-from .experiments.records import FORMAT, plain, read_record
-from .experiments.store import ALGORITHM, Store
+from .experiments.records import plain, read_record
+from .experiments.store import Store
 from .experiments.weights import keep_weights, saved_state
 from .linear.scoring.models import uncompiled
 from .linear.scoring.score import Score
@@ -78,14 +78,7 @@ def save_model(
     # The digest keeps apart the records of models that differ in nothing else.
     digest = hashlib.sha256(json.dumps([weights, metrics]).encode()).hexdigest()[:16]
     config |= {"method": method, **settings, "digest": digest}
-    provenance = environment("user") | {
-        "algorithm": ALGORITHM,
-        "finished": datetime.now(UTC).isoformat(timespec="seconds"),
-    }
-    store.save(
-        plain({"format": FORMAT, "config": config, "metrics": metrics, **weights, "provenance": provenance})
-    )
-    return store.path(config, "user")
+    return store.save(make_record(config, {"metrics": metrics, **weights}, environment("user")))
 
 
 def load_model(path: str | Path, into: nn.Module | None = None) -> Any:

@@ -26,17 +26,26 @@ class Job(Protocol):
         """``metrics``, and any other keys for the record. A ``provenance`` key adds to the usual one."""
 
 
+class Stopwatch:
+    """Wall and CPU time since it was made, under the names that a record gives them."""
+
+    def __init__(self) -> None:
+        self._wall, self._cpu = time.perf_counter(), time.process_time()
+
+    def read(self) -> dict[str, float]:
+        wall, cpu = time.perf_counter() - self._wall, time.process_time() - self._cpu
+        return {"seconds": round(wall, 2), "cpu_seconds": round(cpu, 2)}
+
+
+def make_record(config: dict[str, Any], outcome: dict[str, Any], origin: dict[str, Any]) -> Record:
+    """The record of work that has just finished. A ``provenance`` key in ``outcome`` adds to ``origin``."""
+    finished = datetime.now(UTC).isoformat(timespec="seconds")
+    provenance = {**origin, "algorithm": ALGORITHM, "finished": finished, **outcome.pop("provenance", {})}
+    return plain({"format": FORMAT, "config": config, **outcome, "provenance": provenance})
+
+
 def execute(job: Job) -> Record:
-    """Run one job and make its record."""
-    origin = environment(job.engine(), getattr(job, "device", "auto"))
-    wall, cpu = time.perf_counter(), time.process_time()
+    """Run one job, timed, and make its record."""
+    origin, stopwatch = environment(job.engine(), getattr(job, "device", "auto")), Stopwatch()
     outcome = job.run()
-    provenance = {
-        **origin,
-        "algorithm": ALGORITHM,
-        "finished": datetime.now(UTC).isoformat(timespec="seconds"),
-        "seconds": round(time.perf_counter() - wall, 2),
-        "cpu_seconds": round(time.process_time() - cpu, 2),
-        **outcome.pop("provenance", {}),
-    }
-    return plain({"format": FORMAT, "config": job.config, **outcome, "provenance": provenance})
+    return make_record(job.config, outcome, origin | stopwatch.read())

@@ -50,8 +50,11 @@ class Store:
             return None
         return record
 
-    def save(self, record: Record) -> None:
-        write_record(self.path(record["config"], record["provenance"]["engine"]), record)
+    def save(self, record: Record) -> Path:
+        """Write a record under its name, and return its path."""
+        path = self.path(record["config"], record["provenance"]["engine"])
+        write_record(path, record)
+        return path
 
     def warn_of_other_source(self, reused: list[Record]) -> None:
         """Say so if any of the reused records was written by code that differs from this."""

@@ -14,6 +14,7 @@ from typing import Annotated, Any, ClassVar
 import torch
 from pydantic import BeforeValidator, Field, field_validator
 
+from ..experiments.jobs import Stopwatch
 from ..experiments.parameters import Count, Location, Parameters, Real, as_list
 from ..experiments.provenance import commit, source_digest
 from ..extras import require
@@ -116,9 +117,9 @@ class ImageJob:
             trained = pretrain(
                 split, self.protocol, self.epsilon, self.seed, self.cache_dir, device, stamp, self.not_before
             )
-            wall, cpu = time.perf_counter(), time.process_time()
+            stopwatch = Stopwatch()
             outcome = evaluate_transformer(trained.model, episodes, self.test_epsilon, self.seed)
-        attacks = {"seconds": time.perf_counter() - wall, "cpu_seconds": time.process_time() - cpu}
+        attacks = stopwatch.read()
         # The weights may come from earlier sittings, whose time and commit belong to this record too.
         sittings = trained.history["sittings"]
         totals = {key: round(sum(part[key] for part in (*sittings, attacks)), 2) for key in attacks}

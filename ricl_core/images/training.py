@@ -1,7 +1,6 @@
 """Standard and adversarial pretraining, which can be killed at any moment and resumed to the same weights."""
 
 import math
-import time
 from dataclasses import asdict, dataclass
 from functools import partial
 from pathlib import Path
@@ -13,6 +12,7 @@ from filelock import FileLock
 from torch import Tensor
 from torch.nn.functional import softplus
 
+from ..experiments.jobs import Stopwatch
 from ..linear.engines.progress import progress_bar
 from ..linear.scoring.pgd import pgd
 from .allocator import keeping_freed_memory
@@ -129,26 +129,22 @@ class _Trainer:
         done = sum(sitting["epochs"] for sitting in self.history["sittings"])
         sitting = {**stamp, "threads": torch.get_num_threads()}
         self.history["sittings"].append(sitting)
-        saved = started = time.monotonic()
-        cpu_started = time.process_time()
+        stopwatch, since_saved = Stopwatch(), Stopwatch()
         epochs = range(done + 1, self.protocol.epochs + 1)
         with progress_bar(self.purpose, len(epochs), "epoch") as tick:
             for epoch in epochs:
                 self.train_epoch(epoch)
                 if epoch % self.protocol.validate_every == 0 or epoch == self.protocol.epochs:
                     self.validate(epoch)
-                now = time.monotonic()
-                sitting.update(
-                    epochs=epoch - done, seconds=now - started, cpu_seconds=time.process_time() - cpu_started
-                )
-                if now - saved >= CHECKPOINT_SECONDS and epoch < self.protocol.epochs:
+                sitting.update(epochs=epoch - done, **stopwatch.read())
+                if since_saved.read()["seconds"] >= CHECKPOINT_SECONDS and epoch < self.protocol.epochs:
                     moments = self.optimizer.state_dict()["state"]
                     _save(
                         checkpoint,
                         {"model": self.model.state_dict(), "best": self.best, **moments},
                         self.history,
                     )
-                    saved = time.monotonic()
+                    since_saved = Stopwatch()
                 tick()
         _save(path, {"": self.best}, self.history)
         checkpoint.unlink(missing_ok=True)
