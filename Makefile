@@ -47,7 +47,8 @@ lint: $(READY) $(NODE_READY)
 	npm run --silent lint
 
 refresh: $(READY)  ## store the chapters' current output for nbval to compare
-	.venv/bin/python tools/refresh_notebooks.py $(CHAPTERS)
+	$(RUN) tools.lab_form $(wildcard book/*.md)
+	$(RUN) tools.refresh_notebooks $(CHAPTERS)
 
 $(READY): requirements.txt pyproject.toml
 	$(CREATE)

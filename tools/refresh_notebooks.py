@@ -1,6 +1,6 @@
 """Run chapters and store only what nbval compares: printed text, computed prose and tables.
 
-Usage: python tools/refresh_notebooks.py NOTEBOOK...
+Usage: python -m tools.refresh_notebooks NOTEBOOK...
 """
 
 import os
@@ -11,7 +11,7 @@ import nbformat
 from nbclient import NotebookClient
 from nbformat import NotebookNode
 
-from ricl_core.display.output import LABELS
+from tools.lab_form import in_lab_form
 
 
 def compared_outputs(cell: NotebookNode) -> list[NotebookNode]:
@@ -24,17 +24,6 @@ def compared_outputs(cell: NotebookNode) -> list[NotebookNode]:
     return kept
 
 
-def fold_in_jupyter_lab(cell: NotebookNode) -> None:
-    """Fold the code that the site folds, under a label. JupyterLab does not read the book's tags."""
-    tags = set(cell.metadata.get("tags", []))
-    if tags & {"hide-input", "remove-input", *LABELS}:
-        cell.metadata.jupyter = {"source_hidden": True}
-        cell.metadata.pop("collapsed", None)  # a collapsed output shows its first line
-    for tag in tags & LABELS.keys():
-        if not cell.source.startswith(LABELS[tag]):
-            cell.source = f"{LABELS[tag]}\n{cell.source}"
-
-
 def check_folded(solution: NotebookNode) -> None:
     """Only ``say`` and ``show_table`` fold their output, so anything else would give the answer away."""
     for output in solution.outputs:
@@ -44,10 +33,8 @@ def check_folded(solution: NotebookNode) -> None:
 
 
 def refresh(path: Path) -> None:
-    notebook = nbformat.read(path, as_version=4)
+    notebook = in_lab_form(path)
     code = [cell for cell in notebook.cells if cell.cell_type == "code"]
-    for cell in code:
-        fold_in_jupyter_lab(cell)
     resources = {"metadata": {"path": path.parent}}
     NotebookClient(notebook, resources=resources, record_timing=False, coalesce_streams=True).execute()
     for cell in code:

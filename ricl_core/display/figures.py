@@ -97,10 +97,10 @@ def bars(
 
 
 def heatmap(matrix: ArrayLike, limit: float | None = None, **plotly: Any) -> Trace:
-    """A matrix, with zero in grey and full colour at ±``limit``."""
+    """A matrix: purple is positive, gold is negative and grey is zero, with full colour at ±``limit``."""
     z = np.asarray(matrix, float)
     limit = limit or float(np.abs(z).max()) or 1.0
-    scale = [[0, "#7B3294"], [0.5, "#D9D9D9"], [1, "#B8860B"]]
+    scale = [[0, "#B8860B"], [0.5, "#D9D9D9"], [1, "#7B3294"]]
     style = {
         "zmin": -limit,
         "zmax": limit,

@@ -7,7 +7,7 @@ from playwright.sync_api import expect
 from tests.support import ROOT
 from tools.browser import KERNEL, jupyter_lab, lab_command, wait_for_kernel
 from tools.explorers import move, plotted, wait_until_drawn
-from tools.refresh_notebooks import fold_in_jupyter_lab
+from tools.lab_form import fold_in_jupyter_lab
 
 MARKUP = "<u>cats</u> & $dogs$"
 ADDED_CELL = f"""
