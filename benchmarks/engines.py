@@ -18,13 +18,12 @@ import torch
 
 import ricl_core as ricl
 from ricl_core.experiments.provenance import environment
-from ricl_core.linear.engines import gpu_engine
 from ricl_core.linear.engines.cpu_engine import THREADS
-from ricl_core.linear.engines.devices import resolve_device
-from ricl_core.linear.engines.engine import Engine
-from ricl_core.linear.engines.portable_engine import robust_loss
-from ricl_core.linear.engines.sampling import TaskSource
+from ricl_core.linear.engines.engine import FUSED, Engine
+from ricl_core.linear.loss import Threat, robust_loss
 from ricl_core.linear.optimiser import SCHEDULES
+from ricl_core.linear.runtime.devices import resolve_device
+from ricl_core.linear.sampling import TaskSource
 
 MIXTURE = ricl.GaussianMixture.paper()
 TASKS, DEMONSTRATIONS, DEPTH, ORDER, RADIUS = 1000, 1000, 10, 11, 0.8
@@ -57,7 +56,7 @@ def token_seconds(model: ricl.LinearTransformer, device: torch.device) -> float:
 
     def update() -> None:
         for part in torch.arange(_TOKEN_TASKS).split(_TOKEN_TASKS if device.type == "cuda" else 5):
-            robust_loss(model(x[part], y[part], axes), queries[part, 0], RADIUS).backward()
+            robust_loss(model(x[part], y[part], axes), queries[part, 0], Threat(RADIUS)).backward()
 
     return seconds(update, device) * TASKS / _TOKEN_TASKS
 
@@ -68,7 +67,7 @@ def dense_seconds(model: ricl.LinearTransformer, device: torch.device) -> tuple[
 
     def update(size: int) -> None:
         for G, query in zip(matrices.split(size), queries.split(size), strict=True):
-            robust_loss(model.direction(G), query, RADIUS).backward()
+            robust_loss(model.direction(G), query, Threat(RADIUS)).backward()
 
     sizes = (250, 1000) if device.type == "cuda" else (10, 25, 50, 100, 200)
     return min((seconds(partial(update, size), device), size) for size in sizes)
@@ -77,17 +76,14 @@ def dense_seconds(model: ricl.LinearTransformer, device: torch.device) -> tuple[
 def update_seconds(engine: Engine, tasks: TaskSource) -> float:
     with engine.active():
         objective = engine.objective(tasks, ORDER, DEPTH, RADIUS)
-        return seconds(partial(objective, engine.weights(WEIGHTS)), engine.device)
+        return seconds(partial(objective, WEIGHTS), engine.device)
 
 
-def adam_seconds(engine: Engine, tasks: TaskSource, runs: int, steps: int = 99) -> float:
+def adam_seconds(engine: Engine, tasks: TaskSource, runs: int, steps: int = 99, budget: float = 1.5) -> float:
     """One pass's share of an update with its Adam step, when this many runs share the GPU engine's launches."""
-    bands = gpu_engine.as_bands(engine.compress(tasks, ORDER))
-    losses, starts = (
-        [gpu_engine.Objective(bands, len(WEIGHTS), RADIUS)] * runs,
-        [engine.weights(WEIGHTS)] * runs,
-    )
-    total = seconds(partial(gpu_engine.adam, losses, starts, steps, lambda count: None), engine.device)
+    losses = [engine.objective(tasks, ORDER, len(WEIGHTS), RADIUS)] * runs
+    work = partial(engine.adam, losses, [WEIGHTS] * runs, steps, lambda count: None)
+    total = seconds(work, engine.device, budget)
     return total / (runs * len(SCHEDULES) * (steps + 1))
 
 
@@ -124,20 +120,20 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--device", default="cpu")
     device = resolve_device(parser.parse_args().device)
-    numba, portable, engine = Engine.choose("cpu"), Engine.choose(device, "torch"), Engine.choose(device)
-    model = ricl.LinearTransformer.from_coefficients(WEIGHTS).to(portable.device, torch.float32)
+    numba, plain, engine = Engine.choose("cpu"), Engine.choose(device, "torch"), Engine.choose(device)
+    model = ricl.LinearTransformer.from_coefficients(WEIGHTS).to(plain.device, torch.float32)
     print(f"`{environment(engine.name, device)}`")
-    with portable.active():
-        dense, size = dense_seconds(model, portable.device)
+    with plain.active():
+        dense, size = dense_seconds(model, plain.device)
         times = {
-            f"Tokens, scaled up from {_TOKEN_TASKS} tasks": token_seconds(model, portable.device),
+            f"Tokens, scaled up from {_TOKEN_TASKS} tasks": token_seconds(model, plain.device),
             f"Dense PyTorch, best chunk ({size} tasks)": dense,
-            "Compressed PyTorch": update_seconds(portable, source()),
+            "Compressed PyTorch": update_seconds(plain, source()),
         }
     times["CPU engine"] = update_seconds(numba, source())
-    if engine.fused:
+    if engine.name == FUSED:
         times["GPU engine"] = update_seconds(engine, source())
-    print(f"\n| One update, with PyTorch on {portable.device} | Time | Against dense |\n|---|--:|--:|")
+    print(f"\n| One update, with PyTorch on {plain.device} | Time | Against dense |\n|---|--:|--:|")
     for name, duration in times.items():
         print(f"| {name} | {1e3 * duration:,.2f} ms | {dense / duration:,.2f}× |")
 
@@ -150,7 +146,7 @@ def main() -> None:
     for T in (4000, 10_000, 40_000):
         update = update_seconds(engine, source(T))
         print(f"| {T:,} | {1e3 * update:.2f} ms | {1e6 * update / T:.3f} µs |")
-    if engine.fused:
+    if engine.name == FUSED:
         print_shared_launches(engine, numba)
     print(
         "\nThe CPU engine's first use: {:.1f} s when it compiles, {:.1f} s from the cache.".format(

@@ -19,10 +19,10 @@ import psutil
 import ricl_core as ricl
 from ricl_core.experiments import readable, summarise, table_a1
 from ricl_core.experiments.provenance import environment
-from ricl_core.linear.engines.devices import resolve_device
 from ricl_core.linear.engines.engine import FUSED, Engine
 from ricl_core.linear.engines.first_use import kernel_fault
 from ricl_core.linear.engines.gpu_engine import WARPS
+from ricl_core.linear.runtime.devices import resolve_device
 
 ROOT = Path(__file__).parents[1]
 LIMIT = 570  # seconds for all the steps, which leaves time to start and to write within ten minutes
@@ -118,7 +118,7 @@ def heading(engine: Engine) -> str:
 def check(device: str, report: Path) -> bool:
     """Whether every step passed. A failure stops no later step, and the report is saved after each."""
     deadline, engine = time.monotonic() + LIMIT, Engine.choose(device)
-    text, passed = heading(engine), device == "cpu" or engine.fused
+    text, passed = heading(engine), device == "cpu" or engine.name == FUSED
     if not passed:
         text += f"\n**The GPU engine failed its first check:** {kernel_fault(engine.device, min(WARPS))}.\n"
     report.parent.mkdir(parents=True, exist_ok=True)

@@ -6,6 +6,7 @@ Usage: python -m benchmarks.gpu_kernels
 import re
 import subprocess
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -18,7 +19,7 @@ from triton.backends.compiler import GPUTarget
 from triton.compiler import ASTSource
 
 from ricl_core.linear.engines import gpu_engine, gpu_kernels
-from ricl_core.linear.engines.engine import Engine
+from ricl_core.linear.engines.engine import Engine, TorchEngine, TritonEngine
 from ricl_core.linear.optimiser import SCHEDULES
 
 from .engines import DEPTH, ORDER, RADIUS, WEIGHTS, source
@@ -55,10 +56,8 @@ def launches(engine: Engine) -> float:
 
     The engine's own code runs on CPU tensors, with Triton's kernels replaced by counters.
     """
-    chunks, start = list(engine.compress(source(8), ORDER)), engine.weights(WEIGHTS)
-    fused = gpu_engine.Objective(gpu_engine.as_bands(chunks), DEPTH, RADIUS)
-    loss = fused if engine.fused else engine.objective(source(8), ORDER, DEPTH, RADIUS)
-    few, more = (_count(lambda steps=steps: engine.adam(loss, start, steps, MagicMock())) for steps in (2, 4))
+    loss = engine.objective(source(8), ORDER, DEPTH, RADIUS)
+    few, more = (_count(partial(engine.adam, [loss], [WEIGHTS], steps, MagicMock())) for steps in (2, 4))
     return (more - few) / 2
 
 
@@ -101,8 +100,8 @@ def main() -> None:
 
     cpu = torch.device("cpu")
     print(f"\n| At depth {DEPTH} | Launches an update | Passes that share them |\n|---|--:|---|")
-    print(f"| Portable engine | {launches(Engine(cpu, portable=True)) / len(SCHEDULES):g} | one |")
-    print(f"| GPU engine | {launches(Engine(cpu, portable=True, fused=True)):g} | all of a batch |")
+    print(f"| PyTorch engine | {launches(TorchEngine(cpu)) / len(SCHEDULES):g} | one |")
+    print(f"| GPU engine | {launches(TritonEngine(cpu)):g} | all of a batch |")
 
 
 if __name__ == "__main__":

@@ -13,7 +13,7 @@ import numpy as np
 from ricl_core.images.features import Classes, Split
 from ricl_core.images.protocol import Protocol
 from ricl_core.images.training import pretrain, training_engine
-from ricl_core.linear.engines.devices import full_precision, resolve_device
+from ricl_core.linear.runtime.devices import full_precision, resolve_device
 
 _CLASSES = 100
 _SMALL = Protocol(components=8, demonstrations=4, queries=2, layers=1, heads=2, hidden=8, batch=45)

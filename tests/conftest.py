@@ -3,7 +3,8 @@ from contextlib import ExitStack
 
 import pytest
 
-from ricl_core.linear.engines import devices, first_use
+from ricl_core.linear.engines import first_use
+from ricl_core.linear.runtime import devices
 from tests.cuda_stand_in import install
 from tests.support import HAS_GPU
 

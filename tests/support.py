@@ -10,7 +10,7 @@ from hypothesis import settings
 from scipy.stats import ortho_group
 
 import ricl_core as ricl
-from ricl_core.linear.engines.devices import resolve_device
+from ricl_core.linear.runtime.devices import resolve_device
 
 ROOT = Path(__file__).parents[1]
 PAPER = ricl.GaussianMixture.paper()

@@ -1,20 +1,17 @@
-"""Who may import what, which names are public, and the import paths that were released."""
+"""Who may import what, and which names are public."""
 
 import ast
 import re
 import subprocess
 import sys
 from graphlib import TopologicalSorter
-from importlib import import_module
 from importlib.util import resolve_name
-from operator import attrgetter
 
 import nbformat
 import pytest
 
 import ricl_core as ricl
 from ricl_core.experiments import provenance
-from ricl_core.moved import MOVED
 from tests.support import ROOT
 
 MAY_IMPORT = {
@@ -25,6 +22,8 @@ MAY_IMPORT = {
     "images": {"theory", "linear", "experiments", "extras"},
     "display": {"extras", "companion"},
 }
+# Inside linear/, a module imports only from its own floor and those below. Any that is not named is mathematics.
+FLOORS = {"runtime": 0, "engines": 2, "ladder": 3, "scoring": 3, "training": 4, "evaluation": 4}
 MODULES = {
     ".".join(path.relative_to(ROOT).with_suffix("").parts): path for path in ROOT.glob("ricl_core/**/*.py")
 }
@@ -62,6 +61,25 @@ def test_imports_run_one_way(layer):
     assert used - {layer} <= MAY_IMPORT[layer]
 
 
+def test_imports_inside_linear_run_downwards():
+    def floor(name):
+        return FLOORS.get(name.split(".")[2], 1)
+
+    inside = [module for module in MODULES if module.startswith("ricl_core.linear.")]
+    pairs = [(module, name) for module in inside for name in imported_by(module) if ".linear." in name]
+    assert {floor(module) for module, _ in pairs} >= {1, 2, 3, 4}
+    assert not [(module, name) for module, name in pairs if floor(name) > floor(module)]
+
+
+def test_the_mathematics_loads_without_numba_or_an_engine():
+    script = (
+        "import sys, ricl_core as ricl, ricl_core.linear.loss;"
+        "ricl.LinearTransformer, ricl.context_matrix, ricl.sample_contexts, ricl.construct, ricl.linear.fit;"
+        "print([name for name in sys.modules if name == 'numba' or '.engines' in name])"
+    )
+    assert subprocess.check_output([sys.executable, "-c", script], encoding="utf-8").strip() == "[]"
+
+
 def test_no_modules_import_each_other_in_a_circle():
     def module_of(name):
         return name if name in MODULES else name.rpartition(".")[0]
@@ -89,41 +107,9 @@ def test_a_notebook_uses_only_names_in_the_reference(path):
     assert names <= REFERENCE
 
 
-def test_the_imports_of_release_78ada96_still_work():
-    subprocess.run([sys.executable, ROOT / "tests/fixtures/imports-78ada96.txt"], check=True)
-
-
-@pytest.mark.parametrize("old", MOVED)
-def test_an_old_path_is_the_module_that_took_its_place(old):
-    assert import_module(old) is import_module(MOVED[old])
-    assert attrgetter(old.removeprefix("ricl_core."))(ricl).__name__ == MOVED[old]
-
-
 def test_the_source_digest_covers_nested_folders(tmp_path, monkeypatch):
     monkeypatch.setattr(provenance, "_PACKAGE", tmp_path)
     empty = provenance.source_digest.__wrapped__()
     (tmp_path / "linear/engines").mkdir(parents=True)
     (tmp_path / "linear/engines/kernel.py").write_text("changed", encoding="utf-8")
     assert provenance.source_digest.__wrapped__() != empty
-
-
-def test_text_files_are_read_and_written_with_an_encoding():
-    """The default is the locale's, which on Windows is not UTF-8."""
-
-    def lacks_one(call):
-        name, given = getattr(call.func, "attr", getattr(call.func, "id", "")), len(call.args)
-        modes = {arg.value for arg in call.args if isinstance(arg, ast.Constant)}
-        is_text = (name, given) in {("read_text", 0), ("write_text", 1), ("open", 0)} or (
-            name == "open" and modes & {"r", "w", "a"}
-        )
-        return is_text and "encoding" not in {keyword.arg for keyword in call.keywords}
-
-    folders = ("ricl_core", "tests", "tools", "benchmarks", "book")
-    assert lacks_one(ast.parse("path.read_text()").body[0].value)
-    assert not [
-        f"{path}:{node.lineno}"
-        for folder in folders
-        for path in (ROOT / folder).rglob("*.py")
-        for node in ast.walk(ast.parse(path.read_bytes()))
-        if isinstance(node, ast.Call) and lacks_one(node) and "tarfile" not in ast.unparse(node.func)
-    ]

@@ -1,19 +1,15 @@
 """Grouping a sweep's small runs, so that a GPU trains them in the same launches."""
 
 import math
-import time
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, cast
 
-from ..linear.diagnosis import ShortfallWarning
-from ..linear.engines.devices import first_line
 from ..linear.engines.engine import FUSED, Engine
-from ..linear.engines.together import adam_together
-from ..linear.engines.training_set import TrainingSet
-from ..linear.training import Run, conclude
-from .jobs import Job
+from ..linear.runtime.devices import first_line
+from ..linear.training import Run, train_each
+from .jobs import Job, Stopwatch
 from .linear_jobs import LinearJob
 
 Batch = dict[int, Job]  # by place in the sweep
@@ -43,71 +39,37 @@ def batches(jobs: Batch, engines: Sequence[str], workers: int = 1) -> list[Batch
 
 
 def train_together(batch: Batch) -> Batch:
-    """The same jobs, with their training done where it could be shared. The rest will train by themselves."""
+    """The same jobs, with their training done in shared launches. If that fails, each will train by itself."""
     if len(batch) == 1:
         return batch
-    wall, cpu = time.perf_counter(), time.process_time()
+    # The diagnosis keeps its latest prompts, so equal lengths go side by side.
+    jobs = dict(sorted(cast(dict[int, LinearJob], batch).items(), key=lambda item: item[1].demonstrations))
+    first, stopwatch = next(iter(jobs.values())), Stopwatch()
     try:
-        runs = _runs(cast(dict[int, LinearJob], batch))
+        sets = [job.training_set() for job in jobs.values()]
+        runs = train_each(sets, Engine.choose(first.device), first.steps, "adam")
     except Exception as error:  # alone, a sound job finishes and a faulty one raises its own error
         warnings.warn(
             f"Training together failed, so these runs go one by one ({first_line(error)}).", stacklevel=2
         )
         return batch
-    share = (time.perf_counter() - wall) / len(batch), (time.process_time() - cpu) / len(batch)
-    trained = {
-        index: _Trained(cast(LinearJob, batch[index]), run, len(batch), *share) for index, run in runs.items()
+    share = {clock: seconds / len(jobs) for clock, seconds in stopwatch.read().items()}
+    return {
+        index: _Trained(**vars(job), trained=run, batch_size=len(jobs), share=share)
+        for (index, job), run in zip(jobs.items(), runs, strict=True)
     }
-    return {**batch, **trained}
 
 
-def _runs(jobs: dict[int, LinearJob]) -> dict[int, Run]:
-    first = next(iter(jobs.values()))
-    engine = Engine.choose(first.device)
-    if not engine.fused:  # a worker unlike the one that named the engine
-        return {}
-    # The diagnosis keeps its latest prompts, so equal lengths go side by side.
-    jobs = dict(sorted(jobs.items(), key=lambda item: item[1].demonstrations))
-    sets = [
-        TrainingSet(job.mixture, job.depth, job.tasks, job.demonstrations, job.seed, engine)
-        for job in jobs.values()
-    ]
-    passes = adam_together(sets, [job.mixture.radius(job.epsilon) for job in jobs.values()], first.steps)
-    runs = {}
-    with warnings.catch_warnings(action="ignore", category=ShortfallWarning):  # the record keeps it
-        for (index, job), data, schedules in zip(jobs.items(), sets, passes, strict=True):
-            if accepted := data.accept(schedules):
-                runs[index] = conclude(data, accepted, job.mixture, job.epsilon)
-    return runs
-
-
-@dataclass(frozen=True)
-class _Trained:
+@dataclass(frozen=True, kw_only=True)
+class _Trained(LinearJob):
     """A job that has only its tests left, and its share of the time that the batch's training took."""
 
-    job: LinearJob
     trained: Run
     batch_size: int
-    seconds: float
-    cpu_seconds: float
-
-    @property
-    def config(self) -> dict[str, Any]:
-        return self.job.config
-
-    @property
-    def device(self) -> str:
-        return self.job.device
-
-    def engine(self) -> str:
-        return self.trained.engine
+    share: dict[str, float]
 
     def run(self) -> dict[str, Any]:
-        wall, cpu = time.perf_counter(), time.process_time()
-        outcome = self.job.assess(self.trained)
-        outcome["provenance"] |= {
-            "seconds": round(self.seconds + time.perf_counter() - wall, 2),
-            "cpu_seconds": round(self.cpu_seconds + time.process_time() - cpu, 2),
-            "trained_together": self.batch_size,
-        }
+        stopwatch, outcome = Stopwatch(), self.assess(self.trained)
+        times = {clock: round(seconds + self.share[clock], 2) for clock, seconds in stopwatch.read().items()}
+        outcome["provenance"] |= {**times, "trained_together": self.batch_size}
         return outcome

@@ -8,7 +8,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from ..extras import require
-from ..linear.engines.devices import claim_gpu
+from ..linear.runtime.devices import claim_gpu
 from .batches import Batch, batches, train_together
 from .jobs import Job, execute
 from .records import Record

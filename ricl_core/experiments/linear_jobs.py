@@ -6,11 +6,10 @@ from typing import Any
 
 from ..linear.diagnosis import ShortfallWarning
 from ..linear.engines.engine import Engine
-from ..linear.engines.ladder import rungs
-from ..linear.engines.memory import require_memory
 from ..linear.evaluation import Score, evaluate
 from ..linear.model import LinearTransformer
-from ..linear.training import Run, train
+from ..linear.training import Run, require_room, train
+from ..linear.training_set import TrainingSet
 from ..theory import GaussianMixture, robust_bayes, standard_bayes
 
 _CHECKPOINT_TASKS = 256
@@ -52,11 +51,14 @@ class LinearJob:
         }
 
     def engine(self) -> str:
-        engine, d = Engine.choose(self.device), self.mixture.dimension
-        require_memory(
-            engine, d, self.depth, self.tasks, rungs(d, self.demonstrations, self.depth)[0], self.steps
-        )
+        engine = Engine.choose(self.device)
+        require_room(self.training_set(), engine, self.steps)
         return engine.name
+
+    def training_set(self) -> TrainingSet:
+        return TrainingSet.draw(
+            self.mixture, self.epsilon, self.depth, self.tasks, self.demonstrations, self.seed
+        )
 
     def train(self) -> Run:
         sizes = self.depth, self.tasks, self.demonstrations

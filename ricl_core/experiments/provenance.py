@@ -15,8 +15,8 @@ import torch
 from llvmlite import binding
 
 from ..linear.engines.cpu_engine import THREADS
-from ..linear.engines.devices import resolve_device
 from ..linear.engines.engine import FUSED
+from ..linear.runtime.devices import resolve_device
 
 _PACKAGE = Path(__file__).parents[1]
 

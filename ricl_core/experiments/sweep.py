@@ -9,7 +9,7 @@ from typing import Any
 
 from ..linear.diagnosis import ShortfallWarning
 from ..linear.engines.engine import FUSED
-from ..linear.engines.progress import progress_bar
+from ..linear.runtime.progress import progress_bar
 from .batches import Batch, batches, train_together
 from .cluster import connect
 from .jobs import Job, execute

@@ -9,7 +9,6 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from .allocator import keeping_freed_memory
 from .attacks import Reader, attack
 from .baselines import linear_distances
 from .episodes import Episodes, held_out_episodes
@@ -31,7 +30,6 @@ def evaluate_baseline(episodes: Episodes, epsilon: float, test_epsilon: float) -
     return summary_of(linear_distances(episodes, epsilon * root or None), test_epsilon, test_epsilon * root)
 
 
-@keeping_freed_memory()
 def evaluate_transformer(
     model: SoftmaxTransformer, episodes: Episodes, test_epsilon: float, seed: int
 ) -> dict[str, Any]:

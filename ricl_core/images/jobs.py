@@ -18,7 +18,7 @@ from ..experiments.jobs import Stopwatch
 from ..experiments.parameters import Count, Location, Parameters, Real, as_list
 from ..experiments.provenance import commit, source_digest
 from ..extras import require
-from ..linear.engines.devices import full_precision, resolve_device
+from ..linear.runtime.devices import full_precision, resolve_device
 from .tables import RULES
 
 for _module in ("PIL", "pooch", "pyautoattack", "safetensors"):

@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from ..linear.engines.progress import progress_bar
+from ..linear.runtime.progress import progress_bar
 from .certificates import SMOOTHING, centred, deviations, fitted_thresholds, polished, positions
 from .episodes import Episodes, pretraining_episodes
 from .features import Classes

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 from PIL import Image, ImageOps
 
-from .depths import AmbiguousRange, as_bytes, in_8_bits
+from .bit_depths import AmbiguousRange, as_bytes, in_8_bits
 
 Picture = str | PathLike | Image.Image | np.ndarray
 GREY = (128, 128, 128)

@@ -12,8 +12,8 @@ import torch
 from pydantic import Field
 
 from ..experiments.parameters import Count, Counts, Location, Parameters, Real
-from ..linear.engines.devices import full_precision, resolve_device
-from ..linear.engines.progress import progress_bar
+from ..linear.runtime.devices import full_precision, resolve_device
+from ..linear.runtime.progress import progress_bar
 from .jobs import ImageJob, ImageParameters, threads_for  # names a missing extra, so it is first
 
 # isort: split

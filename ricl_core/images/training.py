@@ -13,9 +13,8 @@ from torch import Tensor
 from torch.nn.functional import softplus
 
 from ..experiments.jobs import Stopwatch
-from ..linear.engines.progress import progress_bar
+from ..linear.runtime.progress import progress_bar
 from ..linear.scoring.pgd import pgd
-from .allocator import keeping_freed_memory
 from .cache import Layout, Saved, read, reuse, write
 from .episodes import Episodes, held_out_episodes, pretraining_episodes
 from .features import Split
@@ -80,8 +79,7 @@ def pretrain(
             return Trained(model, _put(found, model), path)
         if epsilon > 0:
             model = pretrain(split, protocol, 0.0, seed, cache, device, stamp, not_before).model
-        with keeping_freed_memory():
-            _Trainer(model, split, protocol, epsilon, seed, device).run(path, stamp or {}, not_before)
+        _Trainer(model, split, protocol, epsilon, seed, device).run(path, stamp or {}, not_before)
         model.zero_grad()
         return Trained(model, load_weights(model, path), path)
 

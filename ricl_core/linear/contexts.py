@@ -8,9 +8,10 @@ from torch import Tensor
 
 from ..theory import GaussianMixture
 from ..theory.checks import whole_number
-from .engines.lanczos import Compressed, lanczos
-from .engines.memory import require_context_memory
-from .engines.sampling import TaskSource
+from ..theory.mixture import checked_mixture
+from .lanczos import Compressed, lanczos
+from .runtime.memory import require_memory
+from .sampling import TaskSource
 from .tensors import context_tokens
 
 
@@ -69,13 +70,15 @@ def sample_contexts(
     They are the tasks that ``train`` uses on the CPU for this seed, in the mixture's own coordinates. They are
     not rotated, so an unrestricted model needs ``sample_tokens`` instead. ``order`` compresses them.
     """
-    source = TaskSource.checked(mixture.aligned, tasks, demonstrations, seed, "training")
-    require_context_memory(mixture.dimension, source.tasks, order)
+    source = TaskSource.checked(checked_mixture(mixture).aligned, tasks, demonstrations, seed, "training")
+    d = mixture.dimension
+    size = d if order is None else min(whole_number("order", order), d)
+    numbers = (size + 1) ** 2 + (0 if order is None else size * d)  # held twice, as the blocks are joined
+    require_memory(16 * source.tasks * numbers, torch.device("cpu"), tasks=source.tasks, d=d)
     axes, draws = torch.tensor(mixture.axes.T), (source.draw([block]) for block in source.blocks)
     if order is None:
         turn = torch.block_diag(axes, torch.ones(1, 1))
         parts = [(turn.T @ draw.matrices() @ turn, draw.queries @ axes) for draw in draws]
         return Contexts(*map(torch.cat, zip(*parts, strict=True)))
-    order = min(whole_number("order", order), mixture.dimension)
-    small = Compressed(*map(torch.cat, zip(*(draw.compress(order) for draw in draws), strict=True)))
+    small = Compressed(*map(torch.cat, zip(*(draw.compress(size) for draw in draws), strict=True)))
     return Contexts(small.matrices(), small.queries, small.basis @ axes)

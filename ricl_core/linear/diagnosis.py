@@ -10,13 +10,13 @@ from threadpoolctl import threadpool_limits
 
 from ..theory import GaussianMixture, best_in_krylov, margin_risk, robust_bayes, robust_error
 from ..theory.checks import Array
-from .engines.engine import Engine
-from .engines.sampling import TaskSource
-from .engines.training_set import TrainingSet
-from .model import LinearTransformer
-from .optimiser import Schedule, why_stopped
+from .lanczos import Compressed
+from .model import scalar_direction
+from .optimiser import SCHEDULES, Schedule, why_stopped
+from .sampling import TaskSource
+from .training_set import TrainingSet
 
-FAR = 0.02  # of robust error
+NEAR, FAR = 0.005, 0.02  # of robust error: training goes on past the first, and warns past the second
 _RIDGES = 40  # tried between the least variance and the greatest, and a little beyond
 
 
@@ -38,6 +38,7 @@ class TrialPrompts:
     def __init__(self, mixture: GaussianMixture, demonstrations: int) -> None:
         tasks = int(np.clip(3e8 / mixture.dimension**3, 8, 256))
         self.source = TaskSource.checked(mixture.aligned, tasks, demonstrations, 0, "diagnosis")
+        self._compressed: dict[int, Compressed] = {}
 
     @staticmethod
     @lru_cache(maxsize=1)
@@ -57,6 +58,15 @@ class TrialPrompts:
         finite = np.isfinite(directions).all(axis=-1, keepdims=True)
         return float(robust_error(self.source.mixture, np.where(finite, directions, 0), epsilon).mean())
 
+    def error_of_weights(self, weights: Array, order: int, epsilon: float) -> float:
+        """The error of a four-scalar model, on contexts of this Lanczos order."""
+        if order not in self._compressed:
+            self._compressed = {order: self.source.draw(self.source.blocks).compress(order)}
+        small = self._compressed[order]
+        return self.error(
+            small.lift(scalar_direction(torch.tensor(weights), small.matrices())).numpy(), epsilon
+        )
+
     def error_of_response(self, b: Array, epsilon: float) -> float:
         """The error of θ = b(S) m, given b at each prompt's eigenvalues."""
         _, axes, means = self.spectra
@@ -68,35 +78,33 @@ class TrialPrompts:
         ridges = np.geomspace(self.source.mixture.variances.min() / 100, 100 * s.max(), _RIDGES)
         return min(self.error_of_response(1 / (s + t), epsilon) for t in ridges)
 
-    def shortfall(self, error: float, epsilon: float) -> str | None:
-        """A sentence if ``error`` on these prompts is far above what they allow, and otherwise None."""
+    def falls_short(self, error: float, epsilon: float, by: float) -> bool:
+        """Whether ``error`` on these prompts is that far above what they allow."""
         bayes = robust_bayes(self.source.mixture, epsilon).error
-        if error <= bayes + FAR or error <= (attainable := self.attainable_error(epsilon)) + FAR:
+        return error > bayes + by and error > self.attainable_error(epsilon) + by
+
+    def shortfall(self, error: float, epsilon: float) -> str | None:
+        """A sentence if ``error`` is far above what these prompts allow, and otherwise None."""
+        if not self.falls_short(error, epsilon, FAR):
             return None
         return (
             f"The model's error at ε = {epsilon:g} is about {error:.1%}, where {self.source.demonstrations:,} "
-            f"demonstrations allow {attainable:.1%} and the Bayes rule has {bayes:.1%}."
+            f"demonstrations allow {self.attainable_error(epsilon):.1%} and the Bayes rule has "
+            f"{robust_bayes(self.source.mixture, epsilon).error:.1%}."
         )
 
 
-@torch.no_grad()
-def diagnose(
-    model: LinearTransformer, mixture: GaussianMixture, epsilon: float, data: TrainingSet, schedule: Schedule
-) -> str | None:
-    """What is wrong with a trained model and what to do about it, or None."""
-    prompts = TrialPrompts.of(mixture, data.source.demonstrations)
-    cpu = Engine(torch.device("cpu"), data.engine.portable)  # a GPU would draw other prompts
-    with cpu.active():
-        chunks = cpu.compress(prompts.source, data.order)
-        directions = torch.cat([chunk.lift(model.direction(chunk.matrices())) for chunk in chunks])
-    finding = prompts.shortfall(prompts.error(directions.numpy(), epsilon), epsilon)
-    return finding and f"{finding} {_cause(mixture, epsilon, data, schedule)}"
+def diagnose(data: TrainingSet, weights: Array, schedule: Schedule) -> str | None:
+    """What is wrong with the weights that a schedule reached and what to do about it, or None."""
+    prompts = TrialPrompts.of(data.mixture, data.source.demonstrations)
+    finding = prompts.shortfall(prompts.error_of_weights(weights, data.order, data.epsilon), data.epsilon)
+    return finding and f"{finding} {_cause(data.mixture, data.epsilon, data, schedule)}"
 
 
 def _cause(mixture: GaussianMixture, epsilon: float, data: TrainingSet, schedule: Schedule) -> str:
     bayes, loss, step = robust_bayes(mixture, epsilon), schedule.losses.min(), schedule.losses.argmin()
     least = float(margin_risk(mixture, 2 * bayes.direction, epsilon))
-    stopped, is_adam = why_stopped(schedule, data.source.tasks), schedule.name != "bfgs"
+    stopped, is_adam = why_stopped(schedule, data.source.tasks), schedule.name in SCHEDULES
     within_reach = best_in_krylov(mixture, epsilon, (3 ** min(data.depth, 10) - 1) // 2)
     if stopped == "out of steps" and schedule.updates < 100:
         return f"It made only {schedule.updates} updates. Raise steps."

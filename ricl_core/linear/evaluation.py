@@ -8,12 +8,11 @@ import torch
 from ..theory import GaussianMixture
 from ..theory.checks import MAX_TEST_TASKS, real_number, whole_number
 from .engines.engine import Engine
-from .engines.sampling import TaskSource
-from .scoring.gaussian import Threat
+from .loss import Threat, checked_norm
+from .sampling import TaskSource
 from .scoring.models import Model, as_defined, at_test_time, linear_transformer_in
 from .scoring.on_contexts import score_on_contexts
 from .scoring.on_tokens import OwnTasks, score_on_tokens
-from .scoring.pgd import checked_norm
 from .scoring.score import Score as Score
 from .tokens import Tokens
 

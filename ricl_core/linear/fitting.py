@@ -6,11 +6,10 @@ import torch
 from torch import Tensor, nn
 from torch.nn.utils import parameters_to_vector, vector_to_parameters
 
-from ..theory.checks import real_number, whole_number
+from ..theory.checks import Array, real_number, whole_number
+from .loss import Threat, checked_norm
 from .model import LinearTransformer
 from .optimiser import Schedule, bfgs
-from .scoring.gaussian import Threat
-from .scoring.pgd import checked_norm
 
 
 def fit(
@@ -46,20 +45,13 @@ def fit(
     contexts, queries = contexts.to(start.device), queries.to(start.device).reshape(tasks, -1, d)
 
     @torch.enable_grad()
-    def objective(weights: Tensor) -> tuple[Tensor, Tensor]:
-        vector_to_parameters(weights, parameters)
-        theta = model.direction(contexts)[:, None]
-        margins = (theta * queries).sum(dim=-1) - threat.cost(theta)
+    def objective(weights: Array) -> tuple[float, Array]:
+        vector_to_parameters(start.new_tensor(weights), parameters)
+        margins = threat.margins(model.direction(contexts)[:, None], queries)
         loss = nn.functional.softplus(-margins).mean()
-        return loss.detach(), parameters_to_vector(torch.autograd.grad(loss, parameters))
+        return loss.item(), parameters_to_vector(torch.autograd.grad(loss, parameters)).cpu().numpy()
 
-    schedule = bfgs(
-        objective,
-        start,
-        steps,
-        math.prod(queries.shape[:2]),
-        lambda: None,
-        real_number("tolerance", tolerance),
-    )
+    count, tolerance = math.prod(queries.shape[:2]), real_number("tolerance", tolerance)
+    schedule = bfgs(objective, start.cpu().numpy(), steps, count, lambda: None, tolerance)
     vector_to_parameters(start.new_tensor(schedule.weights[-1]), parameters)
     return schedule

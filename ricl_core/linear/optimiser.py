@@ -4,16 +4,14 @@ import math
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any
+from typing import Self
 
 import numpy as np
-import torch
 from scipy.optimize import minimize
 
 from ..theory.checks import Array
 
-Weights = Any  # (L, 4) in float64: a NumPy array for Numba, and a tensor for the other engines
-Objective = Callable[[Weights], tuple[Any, Weights]]
+Objective = Callable[[Array], tuple[float, Array]]  # from weights to the loss and its gradient
 SCHEDULES = ("constant", "cosine")
 _WARM_UP, _PEAK, _FLOOR = 30, 0.01, 0.001
 _PATIENCE, _TOLERANCE = 50, 0.01  # see has_converged
@@ -25,7 +23,7 @@ class Schedule:
     """One pass of an optimiser.
 
     Attributes:
-        name: ``constant`` or ``cosine`` for Adam, or ``bfgs``.
+        name: ``constant`` or ``cosine`` for Adam; or ``bfgs``, ``bfgs after adam`` or ``bfgs from a second start``.
         losses: the training loss after 0, 1, 2, … updates, for as long as it was finite. For BFGS, whose line
             search also tries bad points, it is the least loss so far.
         weights: the weights at each of those points.
@@ -39,6 +37,13 @@ class Schedule:
     updates: int
     diverged: bool
 
+    @classmethod
+    def of_adam(cls, name: str, losses: Array, weights: Array) -> Self:
+        """The pass up to its first loss that is not finite."""
+        finite = int(np.logical_and.accumulate(np.isfinite(losses)).sum())
+        updates = min(finite, len(losses) - 1)
+        return cls(name, losses[:finite].copy(), weights[:finite].copy(), updates, finite < len(losses))
+
 
 def learning_rate(schedule: str, update: int, steps: int) -> float:
     """The rate for update 1, 2, …, ``steps``."""
@@ -49,45 +54,42 @@ def learning_rate(schedule: str, update: int, steps: int) -> float:
 
 @np.errstate(all="ignore")  # divergence is expected, and is recorded
 def adam(
-    objective: Objective,
-    weights: Weights,
-    schedule: str,
-    steps: int,
-    check_interval: int,
-    tick: Callable[[], object],
+    objective: Objective, weights: Array, schedule: str, steps: int, tick: Callable[[], object]
 ) -> Schedule:
-    """Minimise with Adam's usual constants, using only arithmetic that arrays and tensors share."""
+    """Minimise with Adam's usual constants."""
     losses, path = [], []
     momentum = variance = 0 * weights
     for update in range(1, steps + 2):
         loss, gradient = objective(weights)
         losses.append(loss)
         path.append(weights)
-        if update > steps or (update % check_interval == 0 and not math.isfinite(loss)):
+        if update > steps or not math.isfinite(loss):
             break
         momentum = 0.9 * momentum + 0.1 * gradient
         variance = 0.999 * variance + 0.001 * gradient**2
         rate = learning_rate(schedule, update, steps) / (1 - 0.9**update)
         weights = weights - rate * momentum / ((variance / (1 - 0.999**update)) ** 0.5 + 1e-8)
         tick()
-    history, points = (
-        torch.stack(rows).cpu().numpy() if torch.is_tensor(weights) else np.array(rows)
-        for rows in (losses, path)
-    )
-    finite = int(np.logical_and.accumulate(np.isfinite(history)).sum())
-    return Schedule(schedule, history[:finite], points[:finite], len(losses) - 1, finite < len(losses))
+    return Schedule.of_adam(schedule, np.array(losses), np.array(path))
 
 
 def bfgs(
     objective: Objective,
-    start: Weights,
+    start: Array,
     steps: int,
     queries: int,
     tick: Callable[[], object],
     tolerance: float = _TOLERANCE,
+    units: Array | float | None = None,
+    name: str = "bfgs",
 ) -> Schedule:
-    """Leave the saddle at zero with Adam's warm-up, then run SciPy's BFGS until there is a reason to stop."""
-    warm = adam(objective, start, "constant", min(steps, _WARM_UP), 1, tick)
+    """Run SciPy's BFGS until there is a reason to stop.
+
+    Small random weights lie near a saddle, which Adam's warm-up leaves first. Any other start comes with the
+    ``units`` in which its weights should move.
+    """
+    warm = adam(objective, start, "constant", min(steps, _WARM_UP) if units is None else 0, tick)
+    units = 1.0 if units is None else units
     best_of([warm])  # refuses a start that overflows
     losses = np.minimum.accumulate(warm.losses).tolist()
     path = [warm.weights[warm.losses[: at + 1].argmin()] for at in range(len(losses))]
@@ -96,20 +98,21 @@ def bfgs(
     def log_loss(flat: Array) -> tuple[float, Array]:
         if len(losses) > steps or is_separated(losses[-1], queries) or has_converged(losses, tolerance):
             raise StopIteration
-        weights = flat.reshape(start.shape).copy()
-        value, slope = objective(start.new_tensor(weights) if torch.is_tensor(start) else weights)
-        loss, gradient = float(value), torch.as_tensor(slope).cpu().numpy().ravel()
+        weights = flat.reshape(start.shape) * units
+        loss, gradient = objective(weights)
         finite = math.isfinite(loss) and np.isfinite(gradient).all()
         better = finite and loss < losses[-1]
         path.append(weights if better else path[-1])
         losses.append(loss if better else losses[-1])
         tick()
-        return (math.log(loss), gradient / loss) if finite and loss else (_OVERFLOW, np.zeros_like(flat))
+        if not (finite and loss):
+            return _OVERFLOW, np.zeros_like(flat)
+        return math.log(loss), (gradient * units).ravel() / loss
 
     with suppress(StopIteration), np.errstate(all="ignore"):
         while True:  # a line search can fail to rounding, and a fresh start often gets further
-            minimize(log_loss, path[-1].ravel(), jac=True, method="BFGS")
-    return Schedule("bfgs", np.array(losses), np.array(path), len(losses) - 1, diverged=False)
+            minimize(log_loss, (path[-1] / units).ravel(), jac=True, method="BFGS")
+    return Schedule(name, np.array(losses), np.array(path), len(losses) - 1, diverged=False)
 
 
 def has_converged(losses: Sequence[float] | Array, tolerance: float = _TOLERANCE) -> bool:
@@ -136,7 +139,7 @@ def why_stopped(schedule: Schedule, queries: int) -> str:
     """``separable tasks``, ``converged`` (BFGS alone), ``diverged`` (Adam alone) or ``out of steps``."""
     if is_separated(schedule.losses.min(), queries):
         return "separable tasks"
-    if schedule.name == "bfgs" and has_converged(schedule.losses):
+    if schedule.name not in SCHEDULES and has_converged(schedule.losses):
         return "converged"
     return "diverged" if schedule.diverged else "out of steps"
 

@@ -8,7 +8,8 @@ from torch import Tensor
 
 from ..theory import GaussianMixture
 from ..theory.checks import Array, whole_number
-from .engines.streams import stream
+from ..theory.mixture import checked_mixture
+from .streams import stream
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,7 +37,7 @@ def sample_tokens(
     """Draw x = y U a with a ~ N(μ, Σ), and a fresh Haar rotation U for each task."""
     T, N = whole_number("tasks", tasks), whole_number("demonstrations", demonstrations)
     random = stream(whole_number("seed", seed, least=0), "tokens")
-    return draw_tokens(random, mixture, T, N, whole_number("queries", queries))
+    return draw_tokens(random, checked_mixture(mixture), T, N, whole_number("queries", queries))
 
 
 def draw_tokens(random: np.random.Generator, mixture: GaussianMixture, T: int, N: int, M: int) -> Tokens:

@@ -1,19 +1,22 @@
-"""Pretraining a four-scalar transformer by the protocol of Appendix A.1."""
+"""Pretraining a four-scalar transformer: draw tasks, compress them, and minimise Eq. 6."""
 
 import warnings
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import torch
 
 from ..theory import GaussianMixture
-from ..theory.checks import MAX_DEPTH, whole_number
+from ..theory.checks import whole_number
 from .diagnosis import ShortfallWarning, diagnose
 from .engines.engine import Engine
-from .engines.training_set import TrainingSet, feature_scale as feature_scale  # released from here
+from .ladder import sufficient_order
 from .model import LinearTransformer
-from .optimiser import Objective, Schedule, Weights, best_of, bfgs, why_stopped
+from .optimiser import SCHEDULES, Schedule, best_of, bfgs, why_stopped
+from .runtime.memory import require_memory
+from .runtime.progress import progress_bar
+from .training_set import TrainingSet
 
 
 class Checkpoint(NamedTuple):
@@ -32,14 +35,14 @@ class Run:
         model: the float64 model with the least training loss.
         loss: that loss.
         step: the update after which it occurred.
-        schedule: the name of the schedule that reached it.
-        checkpoints: that schedule after 0, 1, 2, 3, 5, 10, 20, … updates, at ``step``, and at its end.
+        schedule: the name of the pass that reached it, which shows whether BFGS had to take over.
+        checkpoints: that pass after 0, 1, 2, 3, 5, 10, 20, … updates, at ``step``, and at its end.
         schedules: the whole history of each pass, including any divergence.
         updates: the evaluations of the loss and its gradient, over all passes.
         engine: the one that really ran: ``numba``, ``triton-cuda``, ``torch-cpu`` or ``torch-cuda``.
         order: the Lanczos order of the training contexts.
         compression_error: the largest relative error of θ at that order, against the dense recursion.
-        stopped: why the schedule ended: ``converged``, ``out of steps``, ``separable tasks`` (every training
+        stopped: why that pass ended: ``converged``, ``out of steps``, ``separable tasks`` (every training
             query is right, so the loss has no minimiser), or for Adam ``diverged``.
         warning: the text of the ``ShortfallWarning``, if the model ended far from what its prompts allow.
     """
@@ -74,11 +77,11 @@ def train(
     steps: int = 2500,
     device: str | torch.device = "auto",
     *,
-    optimiser: str = "adam",
+    optimiser: str | None = None,
     engine: str = "auto",
     progress: bool = True,
 ) -> Run:
-    """Minimise Eq. 6 with the logistic loss, and keep the best point.
+    """Minimise Eq. 6, the mean of log(1 + exp(−(y θ·x − ε√d ‖θ‖))) over the tasks, and keep the best point.
 
     Args:
         mixture: the task family; each task is a rotation of it.
@@ -87,54 +90,82 @@ def train(
         tasks: pretraining tasks, T.
         demonstrations: demonstrations in each task, N.
         seed: fixes the tasks and the initial weights.
-        steps: the most updates that each schedule makes.
+        steps: the most updates that each pass makes.
         device: ``auto`` (a CUDA GPU if one works), ``cpu``, ``cuda`` or ``cuda:N``.
         optimiser: ``adam`` is the paper's, under a constant and a cosine schedule. ``bfgs`` stops by itself,
-            usually after a few hundred updates, and gets much nearer to a minimiser.
+            usually after a few hundred updates.
         engine: ``auto``, ``numba``, ``triton`` or ``torch``.
         progress: whether a run of more than two seconds shows a progress bar.
     """
-    radius = mixture.radius(epsilon)
-    depth, steps = whole_number("depth", depth, most=MAX_DEPTH), whole_number("steps", steps)
-    if optimiser not in ("adam", "bfgs"):
+    if optimiser not in (None, "adam", "bfgs"):
         raise ValueError(f"optimiser must be adam or bfgs; got {optimiser!r}.")
+    data = TrainingSet.draw(mixture, epsilon, depth, tasks, demonstrations, seed)
+    (run,) = train_each(
+        [data], Engine.choose(device, engine), whole_number("steps", steps), optimiser, progress
+    )
+    if run.warning:
+        warnings.warn(run.warning, ShortfallWarning, stacklevel=2)
+    return run
 
-    # Draw T tasks once, and small random weights to start from.
-    data = TrainingSet(mixture, depth, tasks, demonstrations, seed, Engine.choose(device, engine))
 
-    # Minimise the loss under the worst attack. The paper runs Adam twice, under two schedules.
-    def optimise(loss: Objective, weights: Weights, tick: Callable[[], object]) -> list[Schedule]:
+def train_each(
+    sets: Sequence[TrainingSet], engine: Engine, steps: int, optimiser: str | None, progress: bool = True
+) -> list[Run]:
+    """A run for each training set. They have one depth, so that a GPU can train them in the same launches."""
+    engine = engine.at_order(max(data.order for data in sets))
+    for data in sets:
+        require_room(data, engine, steps)
+    updates = len(sets) * steps * (1 if optimiser == "bfgs" else len(SCHEDULES))
+
+    with progress_bar("training", updates, "update", progress) as tick, engine.active():
+        # Compress each task. The engine then gives `loss.robust_loss` and its gradient at any weights.
+        losses = [engine.objective(data.source, data.order, data.depth, data.radius) for data in sets]
+
+        # Minimise it. The paper runs Adam twice, under two schedules.
         if optimiser == "bfgs":
-            return [bfgs(loss, weights, steps, data.source.tasks, tick)]
-        return data.engine.adam(loss, weights, steps, tick)
+            pairs = zip(sets, losses, strict=True)
+            histories = [[bfgs(loss, data.start, steps, data.source.tasks, tick)] for data, loss in pairs]
+        else:
+            histories = engine.adam(losses, [data.start for data in sets], steps, tick)
 
-    schedules = data.minimise(optimise, radius, steps if optimiser == "bfgs" else 2 * steps, progress)
-    return conclude(data, schedules, mixture, epsilon)
+    runs = []
+    for data, passes in zip(sets, histories, strict=True):
+        # Check the order: if the compression changes what the best weights compute, train again with more.
+        best, step = best_of(passes)
+        order, error = sufficient_order(torch.tensor(best.weights[step]), data.source, engine, data.order)
+        if order > data.order:
+            runs += train_each([replace(data, order=order)], engine, steps, optimiser, progress)
+        else:
+            runs.append(_conclude(data, passes, engine, error))
+    return runs
 
 
-def conclude(
-    data: TrainingSet, schedules: Sequence[Schedule], mixture: GaussianMixture, epsilon: float
-) -> Run:
-    """Keep the point with the least loss, and say so if it is a poor one."""
+def require_room(data: TrainingSet, engine: Engine, steps: int) -> None:
+    """Refuse a run that cannot fit in memory."""
+    history = 2 * steps * (32 * data.depth + 600)
+    needed = engine.bytes_needed(data.source, data.order, data.depth) + history
+    sizes = {"tasks": data.source.tasks, "depth": data.depth, "steps": steps, "d": data.mixture.dimension}
+    require_memory(needed, engine.device, **sizes)
+
+
+def _conclude(data: TrainingSet, passes: list[Schedule], engine: Engine, compression_error: float) -> Run:
+    """Keep the point with the least loss, in the mixture's own units."""
+    schedules = tuple(replace(each, weights=data.unscaled(each.weights)) for each in passes)
     best, step = best_of(schedules)
-    checkpoints, stopped = _checkpoints(best, step), why_stopped(best, data.source.tasks)
-    warning = diagnose(checkpoints[step].model, mixture, epsilon, data, best)
-    if warning:
-        warnings.warn(warning, ShortfallWarning, stacklevel=3)
-
+    checkpoints = _checkpoints(best, step)
     return Run(
         model=checkpoints[step].model,
         loss=checkpoints[step].loss,
         step=step,
         schedule=best.name,
         checkpoints=tuple(checkpoints.values()),
-        schedules=tuple(schedules),
+        schedules=schedules,
         updates=sum(schedule.updates for schedule in schedules),
-        engine=data.engine.name,
+        engine=engine.name,
         order=data.order,
-        compression_error=data.compression_error,
-        stopped=stopped,
-        warning=warning,
+        compression_error=compression_error,
+        stopped=why_stopped(best, data.source.tasks),
+        warning=diagnose(data, best.weights[step], best),
     )
 
 

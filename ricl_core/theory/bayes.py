@@ -11,7 +11,7 @@ from scipy.optimize import brentq
 from scipy.special import ndtr
 
 from .checks import Array, finite_array
-from .mixture import GaussianMixture
+from .mixture import GaussianMixture, checked_mixture
 
 _LEAST_VARIANCE = 1e-12  # of an estimated covariance, as a share of its greatest
 
@@ -58,7 +58,7 @@ def ridge_strength(variances: Array, mean: Array, radius: float) -> float:
 
 def robust_bayes(mixture: GaussianMixture, epsilon: float) -> BayesRule:
     """Lemma B.3: the direction h = (Σ + τI)⁻¹μ has the least robust error, Φ(−√(hᵀΣh))."""
-    mean, variances = mixture.aligned.mean, mixture.variances
+    mean, variances = checked_mixture(mixture).aligned.mean, mixture.variances
     tau = ridge_strength(variances, mean, mixture.radius(epsilon))
     weights = mean / (variances + tau)
     return BayesRule(tau, mixture.axes @ weights, float(ndtr(-math.sqrt(variances @ weights**2))))
@@ -130,7 +130,7 @@ def margin_risk(
 
 def _directions(mixture: GaussianMixture, direction: ArrayLike) -> Array:
     h = finite_array("direction", direction)
-    if h.shape[-1:] != (mixture.dimension,):
+    if h.shape[-1:] != (checked_mixture(mixture).dimension,):
         raise ValueError(f"direction must have shape (..., {mixture.dimension}); got {h.shape}.")
     return h
 

@@ -7,7 +7,7 @@ from scipy.optimize import least_squares
 from .bayes import ridge_strength
 from .checks import MAX_DEPTH, Array, whole_number
 from .krylov import active_spectrum
-from .mixture import GaussianMixture
+from .mixture import GaussianMixture, checked_mixture
 
 _MOST_SHRINKAGE = 3.0  # a layer can divide a² by about this much before larger steps overshoot zero
 _SMALL_RIDGE = 1 / 4  # of the least eigenvalue: a smaller τ hardly changes the target's shape
@@ -44,17 +44,12 @@ def as_coefficients(kappa: ArrayLike, eta: ArrayLike) -> Array:
     return np.column_stack([kappa, eta, np.ones_like(kappa), np.zeros_like(kappa)]).astype(float)
 
 
-def stable_coefficients(mixture: GaussianMixture, epsilon: float, depth: int) -> Array:
-    """The closest fit to the robust Bayes response at the population's eigenvalues."""
-    return fitted_stages(mixture, epsilon, depth)[-1]
-
-
 def fitted_stages(mixture: GaussianMixture, epsilon: float, depth: int, blur: float = 0) -> list[Array]:
     """The closed form, then ever closer fits of b(s) to a multiple of 1/(s + τ), by damped least squares.
 
     A prompt's eigenvalues miss the population's. With ``blur``, b is also fitted that share to either side.
     """
-    radius, depth = mixture.radius(epsilon), whole_number("depth", depth, most=MAX_DEPTH)
+    radius, depth = checked_mixture(mixture).radius(epsilon), whole_number("depth", depth, most=MAX_DEPTH)
     s, lengths = active_spectrum(mixture)
     # The closed form must contract every eigenvalue that a sampled context can show, active or not.
     largest = max(s[-1], mixture.variances.max()) * np.exp(blur)

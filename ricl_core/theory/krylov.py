@@ -6,18 +6,18 @@ import numpy as np
 
 from .bayes import plug_in_rule, robust_bayes, robust_error
 from .checks import Array, whole_number
-from .mixture import GaussianMixture
+from .mixture import GaussianMixture, checked_mixture
 
 
 def active_spectrum(mixture: GaussianMixture) -> tuple[Array, Array]:
     """The r active eigenvalues of S = Σ + μμᵀ in rising order, and μ's length along each (Lemma B.5)."""
-    values, vectors = np.linalg.eigh(mixture.reduced.context[:-1, :-1])
+    values, vectors = np.linalg.eigh(checked_mixture(mixture).reduced.context[:-1, :-1])
     return values, np.abs(vectors.T @ mixture.reduced.mean)
 
 
 def best_in_krylov(mixture: GaussianMixture, epsilon: float, order: int) -> Array:
     """The direction in K_order with the least robust error, (d,). From order r on, it is the Bayes direction."""
-    mean, variances = mixture.reduced.mean, mixture.reduced.variances
+    mean, variances = checked_mixture(mixture).reduced.mean, mixture.reduced.variances
     # Powers of Σ are nearly parallel, so build an orthonormal basis instead (the Lanczos process).
     basis, vector = np.empty((min(whole_number("order", order), len(mean)), len(mean))), mean
     for k in range(len(basis)):

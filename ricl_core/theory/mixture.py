@@ -22,9 +22,7 @@ class GaussianMixture:
 
     Attributes:
         mean: μ, (d,).
-        covariance: Σ, always (d, d).
-        variances: the eigenvalues of Σ, (d,).
-        axes: the matching eigenvectors as columns, (d, d); the identity for a diagonal Σ.
+        variances: the eigenvalues of Σ, (d,), in the order of ``axes``.
     """
 
     def __init__(self, mean: ArrayLike, covariance: ArrayLike) -> None:
@@ -33,14 +31,14 @@ class GaussianMixture:
             raise ValueError(f"mean must be a vector of shape (d,); got shape {self.mean.shape}.")
         if not self.mean.any():
             raise ValueError("mean must not be zero, or the two classes coincide; got no nonzero entry.")
-        self.covariance = _symmetric_matrix(covariance, self.dimension)
-        self.is_diagonal = np.array_equal(self.covariance, np.diag(self.covariance.diagonal()))
-        if self.is_diagonal:
-            self.variances, self.axes = self.covariance.diagonal().copy(), np.eye(self.dimension)
-        else:
+        matrix = _checked_covariance(covariance, self.dimension)
+        self.variances = matrix if matrix.ndim == 1 else matrix.diagonal().copy()
+        self.is_diagonal = np.count_nonzero(matrix) == np.count_nonzero(self.variances)
+        if not self.is_diagonal:
             # Samples are drawn along these axes, so they must not depend on the thread count.
             with threadpool_limits(1):
-                self.variances, self.axes = np.linalg.eigh(self.covariance)
+                self.variances, axes = np.linalg.eigh(matrix)
+            self.covariance, self.axes = _frozen(matrix), _frozen(axes)
         floor = 0.0 if self.is_diagonal else self.dimension * _ROUNDING * abs(self.variances.max())
         if self.variances.min() <= floor:
             raise ValueError(
@@ -48,8 +46,18 @@ class GaussianMixture:
                 f"smallest is {self.variances.min():.3g}. Add a small multiple of the identity, or drop "
                 "features that are constant or redundant."
             )
-        for array in (self.mean, self.covariance, self.variances, self.axes):
-            array.flags.writeable = False
+        self.mean, self.variances = _frozen(self.mean), _frozen(self.variances)
+
+    # A diagonal Σ makes these two on first use, so that a run too large for memory is refused before they fill it.
+    @cached_property
+    def covariance(self) -> Array:
+        """Σ, always (d, d)."""
+        return _frozen(np.diag(self.variances))
+
+    @cached_property
+    def axes(self) -> Array:
+        """The eigenvectors of Σ as columns, (d, d); the identity for a diagonal Σ."""
+        return _frozen(np.eye(self.dimension))
 
     @classmethod
     def paper(cls) -> Self:
@@ -156,14 +164,32 @@ class GaussianMixture:
         covariance = self.variances if self.is_diagonal else self.covariance
         return {"mean": self.mean.tolist(), "covariance": covariance.tolist()}
 
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, GaussianMixture) and self.as_dict() == other.as_dict()
+
+    def __hash__(self) -> int:
+        return hash(tuple(self.mean))
+
     def __repr__(self) -> str:
         return f"GaussianMixture(d={self.dimension}, r={self.krylov_dimension}, ε < {self.max_epsilon:.4g})"
 
 
-def _symmetric_matrix(covariance: ArrayLike, d: int) -> Array:
+def checked_mixture(mixture: object) -> GaussianMixture:
+    """``mixture``, if it is one."""
+    if not isinstance(mixture, GaussianMixture):
+        raise ValueError(f"mixture must be a GaussianMixture(mean, covariance); got {mixture!r:.80}.")
+    return mixture
+
+
+def _frozen(array: Array) -> Array:
+    array.flags.writeable = False
+    return array
+
+
+def _checked_covariance(covariance: ArrayLike, d: int) -> Array:
     matrix = finite_array("covariance", covariance)
     if matrix.shape == (d,):
-        return np.diag(matrix)
+        return matrix
     if matrix.shape != (d, d):
         raise ValueError(
             f"covariance must have shape ({d}, {d}) or ({d},) to match mean; got {matrix.shape}."

@@ -8,7 +8,8 @@ from distributed import Client
 from ricl_core.experiments.batches import batches
 from ricl_core.experiments.linear_jobs import LinearJob
 from ricl_core.experiments.sweep import run_sweep
-from ricl_core.linear.engines import gpu_engine, ladder, training_set
+from ricl_core.linear import ladder, training_set
+from ricl_core.linear.engines import gpu_engine
 from tests.cuda_stand_in import Card
 from tests.support import needs_triton, rotated_mixture
 
@@ -59,7 +60,7 @@ def test_a_sweeps_runs_share_launches_and_get_the_records_they_would_get_alone(t
 @pytest.mark.cuda
 def test_a_run_that_outgrows_the_kernel_names_the_portable_engine_and_is_found_again(tmp_path, monkeypatch):
     for place in (ladder, training_set):
-        monkeypatch.setattr(place, "rungs", lambda d, N, depth: [1, d])
+        monkeypatch.setattr(place, "orders_to_try", lambda d, N, depth: [1, d])
     monkeypatch.setattr(ladder, "TOLERANCE", 1e-10)
     jobs = [replace(JOB, depth=2, mixture=rotated_mixture(d)) for d in (1, 32)]
     records = run_sweep(jobs, tmp_path)
@@ -71,12 +72,16 @@ def test_a_run_that_outgrows_the_kernel_names_the_portable_engine_and_is_found_a
 
 @needs_triton
 @pytest.mark.cuda
-def test_one_faulty_run_does_not_lose_its_batch(tmp_path):
+def test_one_faulty_run_does_not_lose_its_batch(tmp_path, monkeypatch):
+    honest = training_set.stream
+    monkeypatch.setattr(
+        training_set, "stream", lambda seed, purpose: honest(seed, purpose) if seed < 99 else 1 / 0
+    )
     with (
-        pytest.warns(UserWarning, match="go one by one.*epsilon"),
-        pytest.raises(RuntimeError, match=r"(?s)1 of 2 runs failed.*epsilon=99"),
+        pytest.warns(UserWarning, match="go one by one.*ZeroDivisionError"),
+        pytest.raises(RuntimeError, match=r"(?s)1 of 2 runs failed.*seed=99"),
     ):
-        run_sweep([JOB, replace(JOB, epsilon=99)], tmp_path)
+        run_sweep([JOB, replace(JOB, seed=99)], tmp_path)
     assert len(list(tmp_path.glob("*.json"))) == 1
 
 

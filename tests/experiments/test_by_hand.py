@@ -7,7 +7,7 @@ from tqdm import tqdm
 
 import ricl_core as ricl
 from ricl_core.experiments import DemonstrationsSweep, run_sweep
-from ricl_core.linear.engines import progress
+from ricl_core.linear.runtime import progress
 from tests.support import ROOT
 
 SMALL = {"seeds": 1, "depth": 2, "tasks": 64, "demonstrations": 50, "steps": 40, "test_tasks": 64}

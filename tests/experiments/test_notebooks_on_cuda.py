@@ -8,9 +8,13 @@ import pytest
 
 import ricl_core as ricl
 from ricl_core.images import attacks
-from tests.support import ROOT
+from tests.support import ROOT, needs_triton
 
-pytestmark = [pytest.mark.cuda, pytest.mark.filterwarnings("ignore")]
+pytestmark = [
+    pytest.mark.cuda,
+    needs_triton,
+    pytest.mark.filterwarnings("ignore", "error:Using the .* because"),
+]
 TINY = {"depth": 1, "tasks": 8, "demonstrations": 20, "steps": 2, "test_tasks": 4}
 
 
@@ -38,3 +42,5 @@ def test_a_notebook_trains_on_the_gpu_and_its_records_say_so(name, parameters, t
     trained = ricl.load_records(tmp_path).query("method.str.contains('transformer')")
     assert len(trained)
     assert all("cuda" in origin["engine"] and origin["hardware"]["gpu"] for origin in trained.provenance)
+    if name in ("demonstrations", "grid", "your_data", "beyond"):
+        assert "triton-cuda" in {origin["engine"] for origin in trained.provenance}

@@ -8,7 +8,7 @@ import torch
 from ricl_core.images import attacks
 from ricl_core.images.evaluation import evaluate_transformer, final_episodes
 from ricl_core.images.training import pretrain
-from ricl_core.linear.engines.devices import full_precision, resolve_device
+from ricl_core.linear.runtime.devices import full_precision, resolve_device
 
 pytestmark = [pytest.mark.cuda, pytest.mark.filterwarnings("ignore:.*CUDA is not available")]
 

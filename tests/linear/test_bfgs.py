@@ -97,7 +97,7 @@ def test_one_huge_gradient_freezes_adam_and_the_warning_says_so(monkeypatch):
 
     monkeypatch.setattr(Objective, "__call__", spiked)
     with pytest.warns(ShortfallWarning, match="Adam made no progress after step .*bfgs"):
-        ricl.train(PAPER, tasks=500, steps=200, device="cpu")
+        ricl.train(PAPER, tasks=500, steps=200, device="cpu", optimiser="adam")
 
 
 def test_short_prompts_alone_bring_no_warning():

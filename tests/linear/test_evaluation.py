@@ -6,9 +6,9 @@ import torch
 
 import ricl_core as ricl
 from ricl_core import LinearTransformer
-from ricl_core.linear.engines import held_out
 from ricl_core.linear.engines.engine import Engine
-from ricl_core.theory.construction import as_coefficients, response, stable_coefficients
+from ricl_core.linear.scoring import held_out
+from ricl_core.theory.construction import as_coefficients, fitted_stages, response
 from tests.support import PAPER, random_weights, rotated_mixture
 
 MEAN_RULE = LinearTransformer.from_coefficients([[0, 1, 1, 0]])
@@ -103,7 +103,7 @@ def excess(model, mixture, epsilon, N=1000):
     ],
 )
 def test_a_construction_is_safe_on_real_prompts_where_the_exact_fit_is_not(mixture, epsilon, depth):
-    exact = LinearTransformer.from_coefficients(stable_coefficients(mixture, epsilon, depth))
+    exact = LinearTransformer.from_coefficients(fitted_stages(mixture, epsilon, depth)[-1])
     assert excess(exact, mixture, epsilon) > 0.1
     assert excess(ricl.construct(mixture, epsilon, depth), mixture, epsilon) < 0.004
     assert excess(ricl.construct(mixture, epsilon, depth, demonstrations=100), mixture, epsilon, 100) < 0.025

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import ricl_core as ricl
-from ricl_core.linear.engines import memory
+from ricl_core.linear.runtime import memory
 from tests.support import PAPER, rotated_mixture
 
 MODEL = ricl.LinearTransformer.from_coefficients(np.ones((1, 4)))

@@ -8,16 +8,18 @@ import pytest
 import torch
 
 import ricl_core as ricl
-from ricl_core.linear.engines import ladder, training_set
-from ricl_core.linear.engines.training_set import feature_scale
+from ricl_core.linear import ladder, training_set
 from ricl_core.linear.optimiser import adam, learning_rate
+from ricl_core.linear.training_set import feature_scale
 from tests.support import DEVICES, PAPER, relative_error, rotated_mixture
 
-SMALL = {"depth": 3, "tasks": 100, "demonstrations": 40, "steps": 150}
+SMALL = {"depth": 3, "tasks": 100, "demonstrations": 40, "steps": 150, "optimiser": "adam"}
 
 
 def test_table_a1_at_100_demonstrations():
-    run = ricl.train(PAPER, epsilon=0.08, depth=10, tasks=1000, demonstrations=100, seed=0, device="cpu")
+    run = ricl.train(
+        PAPER, epsilon=0.08, depth=10, tasks=1000, demonstrations=100, device="cpu", optimiser="adam"
+    )
     score = ricl.evaluate(run.model, PAPER, epsilon=0.08, demonstrations=100, tasks=4000, seed=1)
     assert run.engine == "numba"
     assert 100 * (1 - score.robust_error) == pytest.approx(76.6, abs=0.5)
@@ -59,7 +61,7 @@ def test_initial_weights_and_the_best_checkpoint():
 
 
 @pytest.mark.parametrize("device", DEVICES)
-def test_portable_training_and_evaluation_agree_with_numba(device):
+def test_torch_training_and_evaluation_agree_with_numba(device):
     mixture, sizes = rotated_mixture(8), {**SMALL, "tasks": 1500, "steps": 80}
     runs = [
         ricl.train(mixture, 0.2, device=at, engine=kind, **sizes)
@@ -74,14 +76,12 @@ def test_portable_training_and_evaluation_agree_with_numba(device):
 
 def test_divergence_keeps_the_finite_part():
     losses = iter([3.0, 1.0, 2.0, np.nan, 0.0])
-    schedule = adam(
-        lambda w: (next(losses), np.ones((1, 4))), np.zeros((1, 4)), "constant", 99, 1, lambda: None
-    )
+    schedule = adam(lambda w: (next(losses), np.ones((1, 4))), np.zeros((1, 4)), "constant", 99, lambda: None)
     assert (schedule.diverged, schedule.updates, schedule.losses.tolist()) == (True, 3, [3, 1, 2])
 
 
 def test_a_real_divergence_is_survived_and_recorded():
-    run = ricl.train(PAPER, 0, depth=150, tasks=16, demonstrations=3, steps=400)
+    run = ricl.train(PAPER, 0, depth=150, tasks=16, demonstrations=3, steps=400, optimiser="adam")
     assert any(schedule.diverged for schedule in run.schedules)
     assert run.updates < 800
     assert run.loss < np.log(2)
@@ -109,11 +109,11 @@ def test_edge_sizes_train(d, depth, N, tasks):
     assert ricl.evaluate(run.model, mixture, 0.01, N, 100).robust_error < 0.5
 
 
-def test_training_repeats_on_a_higher_rung_when_its_check_fails(monkeypatch):
+def test_training_repeats_on_a_higher_order_when_its_check_fails(monkeypatch):
     arguments = {"mixture": rotated_mixture(11), "depth": 6, "tasks": 64, "demonstrations": 200, "steps": 150}
     exact = ricl.train(**arguments)
     for module in (ladder, training_set):
-        monkeypatch.setattr(module, "rungs", lambda *sizes: [1, 11])
+        monkeypatch.setattr(module, "orders_to_try", lambda *sizes: [1, 11])
     run = ricl.train(**arguments)
     assert (run.order, run.loss) == (11, exact.loss)
     assert run.compression_error < 1e-10

@@ -1,1 +1,1 @@
-"""How Eq. 4 is made fast. Nothing here changes an answer; the manual's page on the fast path says why."""
+"""Three ways to compute the same loss fast: Numba, PyTorch and Triton. The manual's fast path explains them."""

@@ -1,7 +1,7 @@
 """The CPU engine: Numba code for compression and training, on every core."""
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 
 import numba
@@ -9,10 +9,10 @@ import numpy as np
 import torch
 
 from ...theory.checks import Array
+from ..lanczos import BREAKDOWN, Compressed
+from ..sampling import TaskSource
 from .kernel import Floats, layout, loss_and_gradient
-from .lanczos import BREAKDOWN, Compressed
 from .lanes import WIDTH
-from .sampling import TaskSource
 from .tape import record
 
 # Not numba.get_num_threads(), which starts OpenMP and so resets torch's thread count.
@@ -41,8 +41,7 @@ def compress(source: TaskSource, order: int) -> Iterator[Compressed]:
 class Objective:
     """The robust logistic loss of Eq. A102 and its gradient, in float32, as a function of (L, 4) weights."""
 
-    def __init__(self, chunks: Iterable[Compressed], depth: int, radius: float) -> None:
-        bands = torch.cat([torch.stack(chunk[:3], dim=1).float() for chunk in chunks]).numpy()
+    def __init__(self, bands: Floats, depth: int, radius: float) -> None:
         self._tasks, _, order = bands.shape
         blocks, n = math.ceil(self._tasks / WIDTH), 4 * math.ceil((order + 1) / 4)
         padded = np.pad(bands, ((0, blocks * WIDTH - self._tasks), (0, 0), (1, n - order - 1)))

@@ -1,33 +1,33 @@
-"""One front for the three engines."""
+"""The three engines. Each compresses contexts, gives the loss of Eq. 6 with its gradient, and runs Adam."""
 
-from collections.abc import Callable, Iterator
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
-from typing import Self
+from dataclasses import dataclass
+from functools import lru_cache
 
 import torch
+from torch import Tensor
 
 from ...theory.checks import Array
-from ..optimiser import SCHEDULES, Objective, Schedule, Weights, adam
-from . import cpu_engine, gpu_engine, portable_engine
-from .devices import full_precision, require_alive, resolve_device, warn_once
+from ..lanczos import Compressed
+from ..optimiser import SCHEDULES, Objective, Schedule, adam
+from ..runtime.devices import full_precision, require_alive, resolve_device, warn_once
+from ..sampling import BLOCK, TaskSource
+from . import cpu_engine, gpu_engine, torch_engine
 from .first_use import kernel_fault
-from .lanczos import Compressed
-from .sampling import TaskSource
 
-FUSED = "triton-cuda"
+FUSED = "triton-cuda"  # the name of the engine whose runs can share launches
 
 
 @dataclass(frozen=True)
-class Engine:
-    """Numba on the CPU, or PyTorch on any device, which on a GPU may train in Triton's fused kernels."""
+class Engine(ABC):
+    """What trains and scores a four-scalar model on one ``device``. Get one from ``choose``."""
 
     device: torch.device
-    portable: bool
-    fused: bool = False
 
-    @classmethod
-    def choose(cls, device: str | torch.device = "auto", engine: str = "auto") -> Self:
+    @staticmethod
+    def choose(device: str | torch.device = "auto", engine: str = "auto") -> "Engine":
         """``engine="auto"`` means Numba on the CPU, and Triton on a GPU where it has passed its check.
 
         Where it has not, ``device="auto"`` gives Numba and ``"cuda"`` gives PyTorch, with one warning.
@@ -40,70 +40,128 @@ class Engine:
             raise ValueError(f"The numba engine needs device 'cpu'; got {device!r}.")
         if engine == "triton" and place.type == "cpu":
             raise ValueError(f"The triton engine needs a CUDA GPU; device {device!r} is the CPU here.")
-        if engine == "torch" or place.type == "cpu":
-            return cls(place, portable=engine == "torch")
+        if engine == "torch":
+            return TorchEngine(place)
+        if place.type == "cpu":
+            return NumbaEngine(place)
         if not (fault := kernel_fault(place, min(gpu_engine.WARPS))):
-            return cls(place, portable=True, fused=True)
+            return TritonEngine(place)
         if engine == "triton":
             raise ValueError(f"The triton engine cannot run on {place}, because {fault}.")
-        if not anywhere:
-            require_alive(place)
-        warn_once(
-            f"Using {'the CPU engine, not' if anywhere else 'the portable engine on'} {place}, because {fault}."
-        )
-        return cls(torch.device("cpu"), portable=False) if anywhere else cls(place, portable=True)
-
-    def at_order(self, order: int) -> Self:
-        """The engine that trains at this Lanczos order. The portable one takes what the kernel cannot."""
-        if not self.fused or (size := gpu_engine.padded_size(order)) is None:
-            return replace(self, fused=False)
-        if fault := kernel_fault(self.device, size):
-            require_alive(self.device)
-            warn_once(
-                f"Using the portable engine on {self.device} for contexts of size {size}, because {fault}."
-            )
-        return replace(self, fused=not fault)
+        if anywhere:
+            warn_once(f"Using the CPU engine, not {place}, because {fault}.")
+            return NumbaEngine(torch.device("cpu"))
+        require_alive(place)
+        warn_once(f"Using the PyTorch engine on {place}, because {fault}.")
+        return TorchEngine(place)
 
     @property
+    @abstractmethod
     def name(self) -> str:
         """``numba``, ``torch-cpu``, ``torch-cuda`` or ``triton-cuda``."""
-        if self.fused:
-            return FUSED
-        return f"torch-{self.device.type}" if self.portable else "numba"
 
-    @property
-    def check_interval(self) -> int:
-        """Updates between looks at the loss, each of which makes a GPU wait."""
-        return gpu_engine.CHECK_INTERVAL if self.portable else 1
+    @abstractmethod
+    def compress(self, source: TaskSource, order: int) -> Iterator[Compressed]:
+        """The source's tasks in order, a chunk at a time."""
+
+    @abstractmethod
+    def objective(self, source: TaskSource, order: int, depth: int, radius: float) -> Objective:
+        """The mean loss over the source's tasks, and its gradient, as a function of (L, 4) weights."""
+
+    @abstractmethod
+    def bytes_needed(self, source: TaskSource, order: int, depth: int) -> int:
+        """About how much memory ``objective`` takes."""
+
+    def adam(
+        self, losses: Sequence[Objective], starts: Sequence[Array], steps: int, tick: Callable[..., object]
+    ) -> list[list[Schedule]]:
+        """For each loss, one pass of Adam under each schedule."""
+        runs = zip(losses, starts, strict=True)
+        return [[adam(loss, start, name, steps, tick) for name in SCHEDULES] for loss, start in runs]
+
+    def at_order(self, order: int) -> "Engine":
+        """The engine that trains at this Lanczos order."""
+        return self
 
     @contextmanager
     def active(self) -> Iterator[None]:
         """Set torch up for this engine, for a while."""
-        threads = torch.get_num_threads()
-        # Beside Numba, torch does only small jobs. One thread keeps their rounding the same on any core count.
-        torch.set_num_threads(threads if self.portable else 1)
-        try:
-            with full_precision():
-                yield
-        finally:
-            torch.set_num_threads(threads)
+        with full_precision():
+            yield
 
-    def weights(self, coefficients: Array) -> Weights:
-        return torch.tensor(coefficients, device=self.device) if self.portable else coefficients
+    @lru_cache(maxsize=2)  # noqa: B019 (an engine holds nothing but its device)
+    def bands(self, source: TaskSource, order: int) -> Tensor:
+        """Diagonals, couplings and queries, (T, 3, order). The latest are kept for another depth or ε."""
+        return torch.cat([torch.stack(chunk[:3], dim=1).float() for chunk in self.compress(source, order)])
+
+
+class NumbaEngine(Engine):
+    """Compiled code on every core of the CPU."""
+
+    name = "numba"
 
     def compress(self, source: TaskSource, order: int) -> Iterator[Compressed]:
-        if self.portable:
-            return portable_engine.compress(source, order, self.device)
         return cpu_engine.compress(source, order)
 
     def objective(self, source: TaskSource, order: int, depth: int, radius: float) -> Objective:
-        if self.at_order(order).fused:
-            return gpu_engine.Objective(gpu_engine.as_bands(self.compress(source, order)), depth, radius)
-        kind = portable_engine.Objective if self.portable else cpu_engine.Objective
-        return kind(self.compress(source, order), depth, radius)
+        return cpu_engine.Objective(self.bands(source, order).numpy(), depth, radius)
 
-    def adam(self, loss: Objective, start: Weights, steps: int, tick: Callable[[], object]) -> list[Schedule]:
-        """One pass of Adam under each schedule."""
-        if isinstance(loss, gpu_engine.Objective):
-            return gpu_engine.adam([loss], [start], steps, tick)[0]
-        return [adam(loss, start, name, steps, self.check_interval, tick) for name in SCHEDULES]
+    def bytes_needed(self, source: TaskSource, order: int, depth: int) -> int:
+        each_thread = 8 * BLOCK * source.mixture.dimension**2 + 256 * depth * (order + 4) ** 2
+        return cpu_engine.THREADS * each_thread + source.tasks * (48 * (order + 4) + 8 * depth)
+
+    @contextmanager
+    def active(self) -> Iterator[None]:
+        # Beside Numba, torch does only small jobs. One thread keeps their rounding the same on any core count.
+        threads = torch.get_num_threads()
+        torch.set_num_threads(1)
+        try:
+            yield
+        finally:
+            torch.set_num_threads(threads)
+
+
+class TorchEngine(Engine):
+    """Plain PyTorch on any device. The other two are tested against it."""
+
+    @property
+    def name(self) -> str:
+        return f"torch-{self.device.type}"
+
+    def compress(self, source: TaskSource, order: int) -> Iterator[Compressed]:
+        return torch_engine.compress(source, order, self.device)
+
+    def objective(self, source: TaskSource, order: int, depth: int, radius: float) -> Objective:
+        return torch_engine.Objective(self.bands(source, order), depth, radius)
+
+    def bytes_needed(self, source: TaskSource, order: int, depth: int) -> int:
+        return 24 * BLOCK * source.mixture.dimension**2 + 12 * source.tasks * (order + 4) ** 2
+
+
+class TritonEngine(TorchEngine):
+    """PyTorch compresses, and two GPU kernels train any number of runs at once."""
+
+    name = FUSED
+
+    def objective(self, source: TaskSource, order: int, depth: int, radius: float) -> Objective:
+        return gpu_engine.Objective(gpu_engine.padded(self.bands(source, order)), depth, radius)
+
+    def bytes_needed(self, source: TaskSource, order: int, depth: int) -> int:
+        each_task = 48 * (gpu_engine.padded_size(order) or order) + 32 * (depth + 1)
+        return 24 * BLOCK * source.mixture.dimension**2 + source.tasks * each_task + gpu_engine.SCRATCH
+
+    def adam(
+        self, losses: Sequence[Objective], starts: Sequence[Array], steps: int, tick: Callable[..., object]
+    ) -> list[list[Schedule]]:
+        return gpu_engine.adam(losses, starts, steps, tick)  # type: ignore[arg-type]  # they are its own
+
+    def at_order(self, order: int) -> Engine:
+        if (size := gpu_engine.padded_size(order)) is None:
+            return TorchEngine(self.device)
+        if fault := kernel_fault(self.device, size):
+            require_alive(self.device)
+            warn_once(
+                f"Using the PyTorch engine on {self.device} for contexts of size {size}, because {fault}."
+            )
+            return TorchEngine(self.device)
+        return self

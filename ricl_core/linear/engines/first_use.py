@@ -1,16 +1,17 @@
-"""Checking the GPU engine against the portable one, on the card itself, before anything relies on it."""
+"""Checking the GPU engine against the PyTorch one, on the card itself, before anything relies on it."""
 
 from functools import cache
 from importlib.util import find_spec
+from typing import Any
 
 import numpy as np
 import torch
 
 from ...theory import GaussianMixture
 from ..optimiser import SCHEDULES, adam
-from . import gpu_engine, portable_engine
-from .devices import first_line, full_precision
-from .sampling import TaskSource
+from ..runtime.devices import first_line, full_precision
+from ..sampling import TaskSource
+from . import gpu_engine, torch_engine
 
 _TOLERANCE = 1e-4  # float32 leaves about 1e-6, and TF32 would leave 1e-3
 _DEPTH, _RADIUS, _STEPS = 4, 0.3, 2
@@ -23,12 +24,12 @@ def kernel_fault(device: torch.device, size: int) -> str | None:
     if find_spec("triton") is None:
         return "Triton is not installed"
     try:
-        with full_precision(), torch.inference_mode(False):  # the portable engine needs autograd
+        with full_precision(), torch.inference_mode(False):  # the PyTorch engine needs autograd
             gap = _largest_gap(device, size)
     except Exception as error:  # Triton needs a C compiler and a recent card, and has many ways to say so
         return f"Triton could not run the kernel ({first_line(error)})"
     if not gap <= _TOLERANCE:
-        return f"the kernel differs from the portable engine by {gap:.1e}, where {_TOLERANCE:.0e} is allowed"
+        return f"the kernel differs from the PyTorch engine by {gap:.1e}, where {_TOLERANCE:.0e} is allowed"
     return None
 
 
@@ -36,17 +37,17 @@ def _largest_gap(device: torch.device, size: int) -> float:
     """The largest relative error in the loss, the gradient and Adam's first steps, on a small batch."""
     mixture = GaussianMixture(np.full(size, 1.5 / size**0.5), np.geomspace(0.05, 2, size))
     tasks = gpu_engine.CHUNK + 37  # more than Adam adds up at once
-    chunks = list(portable_engine.compress(TaskSource(mixture, tasks, 100, 0, "diagnosis"), size - 1, device))
-    weights = np.random.default_rng(0).normal(0, [0.05, 0.3, 0.15, 0.3], (_DEPTH, 4))
-    start = torch.tensor(weights, device=device)
-    fused = gpu_engine.Objective(gpu_engine.as_bands(chunks), _DEPTH, _RADIUS, _PROGRAMS)
-    portable = portable_engine.Objective(chunks, _DEPTH, _RADIUS)
+    source = TaskSource(mixture, tasks, 100, 0, "diagnosis")
+    bands = torch.stack(source.draw(source.blocks, device).compress(size - 1)[:3], dim=1).float()
+    start = np.random.default_rng(0).normal(0, [0.05, 0.3, 0.15, 0.3], (_DEPTH, 4))
+    fused = gpu_engine.Objective(gpu_engine.padded(bands), _DEPTH, _RADIUS, _PROGRAMS)
+    reference = torch_engine.Objective(bands, _DEPTH, _RADIUS)
 
-    pairs = [(a.cpu().numpy(), b.cpu().numpy()) for a, b in zip(fused(start), portable(start), strict=True)]
+    pairs: list[tuple[Any, Any]] = list(zip(fused(start), reference(start), strict=True))
     (schedules,) = gpu_engine.adam([fused], [start], _STEPS, lambda count: None)
     for name, ours in zip(SCHEDULES, schedules, strict=True):
         if ours.diverged:
             return np.inf
-        theirs = adam(portable, start, name, _STEPS, 1, lambda: None)
-        pairs += [(ours.losses, theirs.losses), (ours.weights - weights, theirs.weights - weights)]
+        theirs = adam(reference, start, name, _STEPS, lambda: None)
+        pairs += [(ours.losses, theirs.losses), (ours.weights - start, theirs.weights - start)]
     return float(np.max([np.linalg.norm(ours - theirs) / np.linalg.norm(theirs) for ours, theirs in pairs]))

@@ -1,7 +1,7 @@
 """The GPU engine: the loss, its gradient and Adam in Triton's kernels, for many runs at once."""
 
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import accumulate
@@ -12,7 +12,6 @@ from torch import Tensor
 
 from ...theory.checks import Array
 from ..optimiser import SCHEDULES, Schedule, learning_rate
-from .lanczos import Compressed
 
 WARPS = {16: 1, 32: 8}  # of a program, for each size of padded context
 TILE = 1  # tasks that a program takes at a time
@@ -27,9 +26,8 @@ def padded_size(order: int) -> int | None:
     return next((size for size in WARPS if order < size), None)
 
 
-def as_bands(chunks: Iterable[Compressed]) -> Tensor:
-    """Diagonals, couplings and queries, (T, 3, size), with the label first."""
-    bands = torch.cat([torch.stack(chunk[:3], dim=1).float() for chunk in chunks])
+def padded(bands: Tensor) -> Tensor:
+    """An engine's ``bands`` as the kernel takes them: (T, 3, size), with the label first."""
     order, size = bands.shape[-1], padded_size(bands.shape[-1])
     assert size is not None
     bands = torch.nn.functional.pad(bands, (1, size - order - 1))
@@ -39,7 +37,7 @@ def as_bands(chunks: Iterable[Compressed]) -> Tensor:
 
 @dataclass(frozen=True, eq=False)
 class Objective:
-    """The robust logistic loss and its gradient, in float32. A call never waits for the device."""
+    """The robust logistic loss and its gradient, in float32."""
 
     bands: Tensor
     depth: int
@@ -50,14 +48,15 @@ class Objective:
     def _alone(self) -> "_Passes":
         return _Passes([self])
 
-    def __call__(self, coefficients: Tensor) -> tuple[Tensor, Tensor]:
+    def __call__(self, coefficients: Array) -> tuple[float, Array]:
         with torch.cuda.device(self.bands.device):
-            self._alone.differentiate(coefficients.contiguous())
-        return self._alone.losses.mean(), self._alone.gradients.mean(dim=1, dtype=torch.float64)
+            self._alone.differentiate(torch.tensor(coefficients, device=self.bands.device).contiguous())
+        gradient = self._alone.gradients.mean(dim=1, dtype=torch.float64)
+        return float(self._alone.losses.mean()), gradient.cpu().numpy()
 
 
 def adam(
-    objectives: Sequence[Objective], starts: Sequence[Tensor], steps: int, tick: Callable[..., object]
+    objectives: Sequence[Objective], starts: Sequence[Array], steps: int, tick: Callable[..., object]
 ) -> list[list[Schedule]]:
     """Both schedules of each run, all in the same launches. The runs must agree in depth and padded size.
 
@@ -66,7 +65,7 @@ def adam(
     from .gpu_kernels import adam_step
 
     passes = _Passes([objective for objective in objectives for _ in SCHEDULES])
-    start = torch.stack([start for start in starts for _ in SCHEDULES])
+    start = torch.tensor(np.repeat(starts, len(SCHEDULES), axis=0), device=passes.losses.device)
     count, depth = start.shape[:2]
     rates = start.new_tensor(_rates(steps)).repeat(1, len(objectives), 1)
     moments, history = start.new_zeros(count, depth, 2, 4), start.new_full((steps + 1, count), math.nan)
@@ -85,7 +84,7 @@ def adam(
 
     losses, weights = history.cpu().numpy(), path.cpu().numpy()
     names = SCHEDULES * len(objectives)
-    schedules = [_schedule(name, losses[:, at], weights[:, at]) for at, name in enumerate(names)]
+    schedules = [Schedule.of_adam(name, losses[:, at], weights[:, at]) for at, name in enumerate(names)]
     return [schedules[at : at + len(SCHEDULES)] for at in range(0, count, len(SCHEDULES))]
 
 
@@ -130,9 +129,3 @@ def _rates(steps: int) -> list[list[tuple[float, float]]]:
         [(learning_rate(name, min(t, steps), steps) / (1 - 0.9**t), 1 - 0.999**t) for name in SCHEDULES]
         for t in range(1, steps + 2)
     ]
-
-
-def _schedule(name: str, losses: Array, weights: Array) -> Schedule:
-    finite = int(np.logical_and.accumulate(np.isfinite(losses)).sum())
-    updates = min(finite, len(losses) - 1)
-    return Schedule(name, losses[:finite].copy(), weights[:finite].copy(), updates, finite < len(losses))

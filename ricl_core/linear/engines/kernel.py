@@ -24,7 +24,7 @@ _helper = numba.njit(  # type: ignore[call-overload]  # Numba's stubs omit the w
 )
 
 _FULL, _UPPER = np.int64(0), np.int64(1)  # a plain int would compile a copy of _product for each value
-_USUAL = np.int64(12)  # n on the ladder's first rung
+_USUAL = np.int64(12)  # n at the first Lanczos order that is tried
 
 
 def layout(n: int, depth: int) -> tuple[int, int, int, int, int]:

@@ -10,32 +10,29 @@ from torch import Tensor
 
 from ...theory import GaussianMixture
 from ...theory.checks import Array
-from ..engines.held_out import Rules
+from ..loss import Threat
 from .score import Errors
 
 
-class Threat(NamedTuple):
-    """An adversary who moves each query by at most ``radius`` in ``norm``, which is 2 or infinity."""
+class Directions(NamedTuple):
+    """Each task's θ (T, k), with the mixture's mean (T, k) and covariance (T, k, k) in the same coordinates."""
 
-    radius: float
-    norm: float
-
-    def cost(self, directions: Tensor) -> Tensor:
-        """What the worst attack takes off the margin of each linear rule: Eq. A4, with the dual norm."""
-        return self.radius * torch.linalg.vector_norm(directions, 2 if self.norm == 2 else 1, dim=-1)
+    theta: Tensor
+    means: Tensor
+    covariances: Tensor
 
 
 def gaussian_errors(
-    rules: Rules, threat: Threat, rotations: Tensor | None = None, biases: Tensor | None = None
+    rules: Directions, threat: Threat, rotations: Tensor | None = None, biases: Tensor | None = None
 ) -> Errors:
     """Eq. A40 for each task. A rule that is zero or has overflowed is always wrong.
 
     An ℓ∞ attack is along a task's own axes, so it needs the ``rotations`` that lead there from the mixture's.
     """
-    largest = rules.directions.abs().amax(dim=-1)
+    largest = rules.theta.abs().amax(dim=-1)
     if biases is not None:
         largest = largest.maximum(biases.abs())
-    theta = rules.directions / largest[:, None]  # so that no square overflows
+    theta = rules.theta / largest[:, None]  # so that no square overflows
     centre = (theta * rules.means).sum(dim=-1)
     deviation = (theta[:, None] @ rules.covariances @ theta[..., None])[:, 0, 0].clamp(min=0).sqrt()
     cost = threat.cost(theta if rotations is None else (rotations @ theta[..., None])[..., 0])
@@ -49,12 +46,12 @@ def gaussian_errors(
     return Errors(error(centre), error(centre - cost), int((~largest.isfinite()).sum()))
 
 
-def turned_back(directions: Tensor, rotations: Tensor, mixture: GaussianMixture) -> Rules:
+def turned_back(directions: Tensor, rotations: Tensor, mixture: GaussianMixture) -> Directions:
     """Each task's θ as Uᵀθ, in the coordinates of the mixture."""
     mean, covariance = (
         torch.tensor(part, device=directions.device) for part in (mixture.mean, mixture.covariance)
     )
-    return Rules((directions[:, None] @ rotations)[:, 0], mean, covariance)
+    return Directions((directions[:, None] @ rotations)[:, 0], mean, covariance)
 
 
 @np.errstate(all="ignore")

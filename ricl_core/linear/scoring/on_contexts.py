@@ -10,14 +10,15 @@ from torch import Tensor
 
 from ...theory import GaussianMixture, plug_in_rule
 from ..engines.engine import Engine
-from ..engines.held_out import Rules, rules_of
-from ..engines.ladder import sufficient_order
-from ..engines.progress import progress_bar
-from ..engines.sampling import BLOCK, TaskSource
-from ..engines.streams import stream
+from ..ladder import sufficient_order
+from ..loss import Threat
 from ..model import LinearTransformer
+from ..runtime.progress import progress_bar
+from ..sampling import BLOCK, TaskSource
+from ..streams import stream
 from ..tokens import haar_rotations
-from .gaussian import Threat, cosine, gaussian_errors, turned_back
+from .gaussian import Directions, cosine, gaussian_errors, turned_back
+from .held_out import directions_on
 from .models import is_four_scalar, placed
 from .score import Errors, Score
 
@@ -37,7 +38,7 @@ def score_on_contexts(
         assert model.coefficients is not None
         weights = model.coefficients.detach().to(engine.device, torch.float64)
         order, error = sufficient_order(weights, source, engine)
-        chunks = (gaussian_errors(rules, threat) for rules in rules_of(weights, source, order, engine))
+        chunks = (gaussian_errors(rules, threat) for rules in directions_on(weights, source, order, engine))
     else:
         model = placed(model, engine.device)
         order, error, chunks = mixture.dimension, 0.0, _rotated_errors(model, source, threat, engine.device)
@@ -61,7 +62,9 @@ def _rotated_errors(
         yield gaussian_errors(_rules_when_turned(model, latent, U, source.mixture), threat, U)
 
 
-def _rules_when_turned(model: LinearTransformer, G: Tensor, U: Tensor, mixture: GaussianMixture) -> Rules:
+def _rules_when_turned(
+    model: LinearTransformer, G: Tensor, U: Tensor, mixture: GaussianMixture
+) -> Directions:
     turn = torch.nn.functional.pad(U, (0, 1, 0, 1))
     turn[:, -1, -1] = 1
     return turned_back(model.direction(turn @ G @ turn.mT).to(U), U, mixture)
@@ -77,4 +80,4 @@ def _cosine_with_bayes(
         return cosine(model.direction(mixture.context).cpu().numpy(), bayes)
     U = torch.from_numpy(haar_rotations(stream(seed, "rotations"), BLOCK, mixture.dimension))
     rules = _rules_when_turned(model, torch.tensor(mixture.context), U, mixture)
-    return float(np.mean([cosine(theta, bayes) for theta in rules.directions.numpy()]))
+    return float(np.mean([cosine(theta, bayes) for theta in rules.theta.numpy()]))

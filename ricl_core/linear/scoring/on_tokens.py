@@ -12,14 +12,15 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ..engines.devices import full_precision
 from ..engines.engine import Engine
-from ..engines.progress import progress_bar
-from ..engines.sampling import BLOCK, TaskSource
-from ..engines.streams import stream
+from ..loss import Threat
+from ..runtime.devices import full_precision
+from ..runtime.progress import progress_bar
+from ..sampling import BLOCK, TaskSource
+from ..streams import stream
 from ..tensors import as_tensor, check_labels
 from ..tokens import Tokens, draw_tokens
-from .gaussian import Threat, gaussian_errors, turned_back
+from .gaussian import gaussian_errors, turned_back
 from .models import Model, placed, weights_of
 from .pgd import Scorer, pgd, steepest
 from .score import Errors, Score

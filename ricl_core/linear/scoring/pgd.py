@@ -1,6 +1,5 @@
 """Projected gradient descent: the attack on a model whose worst case has no closed form."""
 
-import math
 from collections.abc import Callable
 
 import numpy as np
@@ -8,15 +7,9 @@ import torch
 from torch import Tensor
 from torch.nn.functional import normalize
 
+from ..loss import checked_norm
+
 Scorer = Callable[[Tensor], Tensor]  # queries (..., d) to scores (...), each from its own query alone
-
-
-def checked_norm(norm: float | str) -> float:
-    """2.0 or infinity, from a number or from its name."""
-    name = str(norm).strip().lower().removeprefix("l")
-    if name not in ("2", "2.0", "inf", "infinity", "∞"):
-        raise ValueError(f"norm must be 2 or math.inf; got {norm!r}.")
-    return 2.0 if name.startswith("2") else math.inf
 
 
 def into_ball(shifts: Tensor, radius: float) -> Tensor:

@@ -9,9 +9,10 @@ import torch
 
 import ricl_core as ricl
 from ricl_core.experiments.provenance import environment
-from ricl_core.linear.engines import first_use, gpu_engine, lanczos, sampling
-from ricl_core.linear.engines.devices import claim_gpu, resolve_device
+from ricl_core.linear import lanczos, sampling
+from ricl_core.linear.engines import first_use, gpu_engine
 from ricl_core.linear.engines.engine import Engine
+from ricl_core.linear.runtime.devices import claim_gpu, resolve_device
 from tests.cuda_stand_in import Card
 from tests.support import needs_triton, random_weights, rotated_mixture
 
@@ -105,10 +106,8 @@ def with_a_wrong_step(monkeypatch):
     [
         (without_triton, "Triton is not installed"),
         pytest.param(without_a_compiler, "Failed to find C compiler", marks=needs_triton),
-        pytest.param(
-            with_a_wrong_gradient, "differs from the portable engine by 1.0e-03", marks=needs_triton
-        ),
-        pytest.param(with_a_wrong_step, "differs from the portable engine", marks=needs_triton),
+        pytest.param(with_a_wrong_gradient, "differs from the PyTorch engine by 1.0e-03", marks=needs_triton),
+        pytest.param(with_a_wrong_step, "differs from the PyTorch engine", marks=needs_triton),
     ],
 )
 def test_a_kernel_that_fails_its_check_is_never_used(machine, monkeypatch, spoil, cause):
@@ -138,7 +137,7 @@ def test_a_kernel_that_wrecks_the_card_gives_a_clear_error_by_name_and_the_cpu_u
         train("cuda")
 
 
-def test_orders_that_the_kernel_lacks_or_fails_go_to_the_portable_engine(machine, monkeypatch):
+def test_orders_that_the_kernel_lacks_or_fails_go_to_the_torch_engine(machine, monkeypatch):
     machine()
     monkeypatch.setattr(first_use, "find_spec", lambda name: True)
     monkeypatch.setattr(first_use, "_largest_gap", lambda device, size: 0 if size == 16 else np.nan)
@@ -171,8 +170,8 @@ def test_the_chosen_card_is_the_one_that_runs_and_is_asked(machine):
 def test_an_update_is_two_launches_and_no_wait(machine):
     cuda, counts = machine(), []
     source = sampling.TaskSource(rotated_mixture(3).aligned, 8, 10, 0, "training")
-    bands = gpu_engine.as_bands(Engine.choose("cuda", "torch").compress(source, 1))
-    loss, start = gpu_engine.Objective(bands, 1, 0.1), torch.tensor(random_weights(1), device="cuda")
+    bands = gpu_engine.padded(Engine.choose("cuda", "torch").bands(source, 1))
+    loss, start = gpu_engine.Objective(bands, 1, 0.1), random_weights(1)
     for steps in (1, 4):
         cuda.counts.clear()
         gpu_engine.adam([loss, replace(loss, radius=0)], [start, start], steps, lambda count: None)
@@ -204,6 +203,6 @@ def test_a_planted_cpu_tensor_fails_in_sampling_and_in_evaluation(machine, monke
 @needs_triton
 def test_a_planted_cpu_tensor_fails_at_the_kernel(machine):
     machine()
-    loss = gpu_engine.Objective(torch.zeros(2, 3, 16, device="cuda"), 1, 0.0)
+    loss = gpu_engine.Objective(torch.zeros(2, 3, 16, device="cuda"), 1, 0.0)._alone.differentiate
     with pytest.raises(ValueError, match="cannot be accessed from Triton"):
         loss(torch.zeros(1, 4, dtype=torch.float64))

@@ -1,17 +1,16 @@
-"""Each level of the fast path against the one below it: Numba, portable, dense recursion."""
+"""Each level of the fast path against the one below it: Numba, PyTorch, dense recursion."""
 
 import numpy as np
 import pytest
 import torch
-from torch.utils._python_dispatch import TorchDispatchMode
 
 import ricl_core as ricl
-from ricl_core.linear.engines import portable_engine
+from ricl_core.linear.engines import torch_engine
 from ricl_core.linear.engines.engine import Engine
-from ricl_core.linear.engines.ladder import TOLERANCE, rungs, sufficient_order
-from ricl_core.linear.engines.sampling import TaskSource
+from ricl_core.linear.ladder import TOLERANCE, sufficient_order
+from ricl_core.linear.lanczos import orders_to_try
 from ricl_core.linear.model import scalar_direction
-from ricl_core.linear.optimiser import adam
+from ricl_core.linear.sampling import TaskSource
 from tests.support import DEVICES, PAPER, random_weights, relative_error, rotated_mixture
 
 NUMBA = Engine.choose("cpu")
@@ -25,32 +24,32 @@ cases = pytest.mark.parametrize(("mixture", "N", "depth"), CASES)
 
 
 def problem(mixture, N, depth):
-    order = 11 if mixture is PAPER else rungs(mixture.dimension, N, depth)[-1]
+    order = 11 if mixture is PAPER else orders_to_try(mixture.dimension, N, depth)[-1]
     weights = random_weights(depth) * (0.4 if mixture is PAPER else 1)
     return TaskSource(mixture.aligned, 70, N, 0, "training"), order, weights
 
 
 @cases
 @pytest.mark.parametrize("radius", [0.0, 0.8])
-def test_numba_matches_portable(mixture, N, depth, radius):
+def test_numba_matches_torch(mixture, N, depth, radius):
     source, order, weights = problem(mixture, N, depth)
     loss, gradient = NUMBA.objective(source, order, depth, radius)(weights)
-    reference = Engine.choose("cpu", "torch").objective(source, order, depth, radius)(torch.tensor(weights))
-    assert loss == pytest.approx(reference[0].item(), rel=1e-5)
+    reference = Engine.choose("cpu", "torch").objective(source, order, depth, radius)(weights)
+    assert loss == pytest.approx(reference[0], rel=1e-5)
     assert relative_error(gradient, reference[1]) < 5e-5
 
 
 @cases
 @pytest.mark.parametrize("device", DEVICES)
-def test_portable_matches_dense(mixture, N, depth, device):
+def test_torch_matches_dense(mixture, N, depth, device):
     source, order, weights = problem(mixture, N, depth)
     engine, draw = Engine.choose(device, "torch"), source.draw(source.blocks, device)
     with engine.active():
-        loss, gradient = engine.objective(source, order, depth, 0.8)(engine.weights(weights))
+        loss, gradient = engine.objective(source, order, depth, 0.8)(weights)
     model = ricl.LinearTransformer.from_coefficients(weights).to(device)
     theta = model.direction(draw.matrices())
     dense = torch.log1p(torch.exp(0.8 * theta.norm(dim=-1) - (theta * draw.queries).sum(-1))).mean()
-    assert loss.item() == pytest.approx(dense.item(), rel=1e-5)
+    assert loss == pytest.approx(dense.item(), rel=1e-5)
     assert relative_error(gradient, torch.autograd.grad(dense, model.coefficients)[0]) < 5e-5
 
 
@@ -63,32 +62,14 @@ def test_numba_compression_matches_dense_in_float64(mixture, N, depth):
 
 
 @pytest.mark.parametrize("device", DEVICES)
-def test_chunking_does_not_change_the_portable_engine(device, monkeypatch):
+def test_chunking_does_not_change_the_torch_engine(device, monkeypatch):
     source, order, weights = problem(*CASES[0])
     engine = Engine.choose(device, "torch")
     with engine.active():
-        whole = engine.objective(source, order, 6, 0.5)(engine.weights(weights))
-        monkeypatch.setattr(portable_engine, "_budget", lambda device: 300_000)
-        pieces = engine.objective(source, order, 6, 0.5)(engine.weights(weights))
+        whole = engine.objective(source, order, 6, 0.5)(weights)
+        monkeypatch.setattr(torch_engine, "_budget", lambda device: 300_000)
+        pieces = engine.objective(source, order, 6, 0.5)(weights)
     assert relative_error(pieces[1], whole[1]) < 1e-5
-
-
-@pytest.mark.parametrize("device", DEVICES)
-def test_portable_updates_seldom_wait_for_the_device(device):
-    reads = []
-
-    class CountReads(TorchDispatchMode):
-        def __torch_dispatch__(self, function, types, args=(), kwargs=None):
-            if function in (torch.ops.aten._local_scalar_dense.default, torch.ops.aten.nonzero.default):
-                reads.append(function)
-            return function(*args, **(kwargs or {}))
-
-    source, order, weights = problem(*CASES[4])
-    engine = Engine.choose(device, "torch")
-    objective, start = engine.objective(source, order, 2, 0.5), engine.weights(weights)
-    with CountReads():
-        adam(objective, start, "constant", 100, engine.check_interval, lambda: None)
-    assert len(reads) == 2
 
 
 def test_tf32_is_off_during_training_and_then_restored(request):
@@ -105,24 +86,24 @@ def test_overflow_shows_and_leaves_no_trace(name):
     source, order, weights = problem(*CASES[0])
     engine = Engine.choose("cpu", name)
     objective = engine.objective(source, order, 6, 0.0)
-    before = objective(engine.weights(weights))
+    before = objective(weights)
     with np.errstate(all="ignore"):
-        assert not np.isfinite(float(objective(engine.weights(weights * 1e3))[0]))
-    assert relative_error(objective(engine.weights(weights))[1], before[1]) == 0
+        assert not np.isfinite(float(objective(weights * 1e3)[0]))
+    assert relative_error(objective(weights)[1], before[1]) == 0
 
 
 @pytest.mark.parametrize("name", ["numba", "torch"])
 def test_a_zero_direction_has_a_finite_gradient(name):
     engine, (source, order, _) = Engine.choose("cpu", name), problem(*CASES[0])
-    loss, gradient = engine.objective(source, order, 2, 0.8)(engine.weights(np.zeros((2, 4))))
+    loss, gradient = engine.objective(source, order, 2, 0.8)(np.zeros((2, 4)))
     assert float(loss) == pytest.approx(np.log(2))
     assert not np.asarray(gradient).any()
 
 
 def test_the_ladder():
-    assert rungs(100, 1000, 10) == [11, 15, 23, 35, 51, 75, 100]
-    assert rungs(100, 12, 10) == [11, 12]
-    assert rungs(100, 1000, 2) == [4]
+    assert orders_to_try(100, 1000, 10) == [11, 15, 23, 35, 51, 75, 100]
+    assert orders_to_try(100, 12, 10) == [11, 12]
+    assert orders_to_try(100, 1000, 2) == [4]
 
 
 @pytest.mark.parametrize("device", DEVICES)

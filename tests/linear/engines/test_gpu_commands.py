@@ -8,7 +8,7 @@ import sys
 import pytest
 
 from benchmarks import engines, gpu_check
-from ricl_core.linear.engines import first_use
+from ricl_core.linear.engines import first_use, gpu_engine
 from ricl_core.linear.engines.engine import Engine
 from tests.cuda_stand_in import Card
 from tests.support import HAS_GPU, ROOT, needs_triton
@@ -28,8 +28,12 @@ def test_the_kernels_compile_for_sm_80_and_sm_90_without_spills_or_tf32():
 @pytest.mark.cuda
 def test_the_benchmark_times_passes_that_share_launches(monkeypatch):
     monkeypatch.setattr(engines, "WEIGHTS", engines.WEIGHTS[:1])
-    monkeypatch.setattr(engines, "seconds", lambda work, device: len(work()))  # a second for each run
-    assert engines.adam_seconds(Engine.choose("cuda"), engines.source(2), runs=3, steps=1) == 3 / (3 * 2 * 2)
+    engine, launches, honest = Engine.choose("cuda"), [], gpu_engine._Passes.differentiate
+    monkeypatch.setattr(
+        gpu_engine._Passes, "differentiate", lambda self, w: (launches.append(len(w)), honest(self, w))
+    )
+    assert engines.adam_seconds(engine, engines.source(2), runs=3, steps=1, budget=0) > 0
+    assert launches == [6] * 8  # three runs under two schedules, at two points, in a warm-up and three calls
 
 
 @pytest.mark.skipif(HAS_GPU, reason="there is a GPU")
@@ -51,7 +55,7 @@ def test_the_report_keeps_each_failure_and_goes_on(tmp_path, monkeypatch):
     assert re.search(pattern, (tmp_path / "new/report.md").read_text(encoding="utf-8"), re.DOTALL)
 
 
-@pytest.mark.filterwarnings("ignore:Using the portable engine")
+@pytest.mark.filterwarnings("ignore:Using the PyTorch engine")
 def test_a_gpu_that_falls_back_fails_the_check(machine, tmp_path, monkeypatch):
     machine(Card("Named card"))
     monkeypatch.setattr(first_use, "find_spec", lambda name: None)

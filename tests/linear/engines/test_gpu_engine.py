@@ -1,4 +1,4 @@
-"""Triton's kernels against the portable engine: on a GPU, or else in Triton's interpreter."""
+"""Triton's kernels against the PyTorch engine: on a GPU, or else in Triton's interpreter."""
 
 import numpy as np
 import pytest
@@ -8,8 +8,8 @@ import ricl_core as ricl
 from ricl_core.linear import optimiser
 from ricl_core.linear.engines import gpu_engine
 from ricl_core.linear.engines.engine import Engine
-from ricl_core.linear.engines.normals import keyed_normals, random_bits
-from ricl_core.linear.engines.sampling import TaskSource
+from ricl_core.linear.normals import keyed_normals, random_bits
+from ricl_core.linear.sampling import TaskSource
 from tests.support import PAPER, needs_triton, random_weights, relative_error, rotated_mixture
 
 pytestmark = [pytest.mark.cuda, needs_triton]
@@ -17,22 +17,18 @@ WIDE = rotated_mixture(33).aligned
 
 
 def objectives(depth, order=11, tasks=20, radius=0.8, mixture=WIDE, N=60):
-    """The fused objective and the portable one, on the same tasks."""
+    """The fused objective and the PyTorch one, on the same tasks."""
     source = TaskSource(mixture, tasks, N, 0, "training")
-    fused, portable = (
+    fused, plain = (
         Engine.choose("cuda", name).objective(source, order, depth, radius) for name in ("triton", "torch")
     )
     assert isinstance(fused, gpu_engine.Objective)
-    return fused, portable
+    return fused, plain
 
 
-def on_gpu(weights):
-    return torch.tensor(weights, device="cuda")
-
-
-def assert_agree(fused, portable, weights):
-    (loss, gradient), reference = fused(on_gpu(weights)), portable(on_gpu(weights))
-    assert loss.item() == pytest.approx(reference[0].item(), rel=1e-5)
+def assert_agree(fused, plain, weights):
+    (loss, gradient), reference = fused(weights), plain(weights)
+    assert loss == pytest.approx(reference[0], rel=1e-5)
     assert relative_error(gradient, reference[1]) < 5e-5
 
 
@@ -57,11 +53,11 @@ def test_programs_of_one_task_reuse_their_scratch(monkeypatch):
 
 @pytest.mark.parametrize("radius", [0.0, 0.8])
 def test_overflow_shows_and_leaves_no_trace(radius):
-    (fused, portable), weights = objectives(4, radius=radius), random_weights(4)
-    before = fused(on_gpu(weights))
-    assert not portable(on_gpu(weights * 1e3))[0].isfinite()
-    assert not fused(on_gpu(weights * 1e3))[0].isfinite()
-    assert relative_error(fused(on_gpu(weights))[1], before[1]) == 0
+    (fused, plain), weights = objectives(4, radius=radius), random_weights(4)
+    before = fused(weights)
+    assert not np.isfinite(plain(weights * 1e3)[0])
+    assert not np.isfinite(fused(weights * 1e3)[0])
+    assert relative_error(fused(weights)[1], before[1]) == 0
 
 
 def test_a_direction_too_long_to_square_in_float32_is_no_overflow():
@@ -69,16 +65,19 @@ def test_a_direction_too_long_to_square_in_float32_is_no_overflow():
 
 
 def test_a_zero_direction_has_a_finite_gradient():
-    loss, gradient = objectives(2)[0](on_gpu(np.zeros((2, 4))))
-    assert loss.item() == pytest.approx(np.log(2))
+    loss, gradient = objectives(2)[0](np.zeros((2, 4)))
+    assert loss == pytest.approx(np.log(2))
     assert not gradient.any()
 
 
 def test_fused_adam_is_the_readable_one_under_both_schedules(monkeypatch):
     monkeypatch.setattr(optimiser, "_WARM_UP", 2)  # so that the schedules soon part
     monkeypatch.setattr(gpu_engine, "CHUNK", 8)
-    (fused, portable), start, engine = objectives(2), on_gpu(random_weights(2)), Engine.choose("cuda")
-    ours, theirs = (engine.adam(loss, start, 6, lambda *count: None) for loss in (fused, portable))
+    (fused, plain), start = objectives(2), random_weights(2)
+    ours, theirs = (
+        Engine.choose("cuda", name).adam([loss], [start], 6, lambda *count: None)[0]
+        for name, loss in (("triton", fused), ("torch", plain))
+    )
     assert relative_error(ours[0].weights[-1], ours[1].weights[-1]) > 1e-2
     for one, other in zip(ours, theirs, strict=True):
         assert (one.name, one.updates, one.diverged) == (other.name, 6, False)
@@ -89,7 +88,7 @@ def test_fused_adam_is_the_readable_one_under_both_schedules(monkeypatch):
 def test_a_run_is_unchanged_by_its_company_even_if_that_diverges(monkeypatch):
     monkeypatch.setattr(gpu_engine, "CHECK_INTERVAL", 2)
     losses = [objectives(2, *sizes)[0] for sizes in [(4, 3, 0.0), (11, 7, 0.8), (10, 12, 0.3)]]
-    starts = [on_gpu(random_weights(2, seed) * size) for seed, size in enumerate([1, 1e12, 1])]
+    starts = [random_weights(2, seed) * size for seed, size in enumerate([1, 1e12, 1])]
     _, diverged, together = gpu_engine.adam(losses, starts, 2, lambda count: None)
     (alone,) = gpu_engine.adam(losses[2:], starts[2:], 2, lambda count: None)
     for one, other in zip(together, alone, strict=True):
@@ -100,21 +99,21 @@ def test_a_run_is_unchanged_by_its_company_even_if_that_diverges(monkeypatch):
 
 def test_adam_stops_once_every_pass_has_diverged(monkeypatch):
     monkeypatch.setattr(gpu_engine, "CHECK_INTERVAL", 2)
-    ticks, start = [], on_gpu(np.full((1, 4), 1e30))
+    ticks, start = [], np.full((1, 4), 1e30)
     (schedules,) = gpu_engine.adam([objectives(1)[0]], [start], 6, ticks.append)
     assert all(schedule.diverged for schedule in schedules)
     assert not ticks
 
 
 @pytest.mark.filterwarnings("ignore::ricl_core.linear.ShortfallWarning")
-def test_training_gives_the_portable_engines_model():
-    fused, portable = (
+def test_training_gives_the_torch_engines_model():
+    fused, plain = (
         ricl.train(rotated_mixture(4), 0.1, 2, 30, 20, steps=3, device="cuda", engine=name)
         for name in ("auto", "torch")
     )
-    assert (fused.engine, portable.engine) == ("triton-cuda", "torch-cuda")
-    assert (fused.updates, fused.step) == (portable.updates, portable.step)
-    assert relative_error(fused.model.coefficients, portable.model.coefficients) < 1e-4
+    assert (fused.engine, plain.engine) == ("triton-cuda", "torch-cuda")
+    assert (fused.updates, fused.step) == (plain.updates, plain.step)
+    assert relative_error(fused.model.coefficients, plain.model.coefficients) < 1e-4
 
 
 def test_the_random_bits_are_splitmix64s():

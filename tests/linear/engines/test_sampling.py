@@ -4,7 +4,7 @@ import torch
 from scipy.stats import ks_2samp
 
 import ricl_core as ricl
-from ricl_core.linear.engines.sampling import TaskSource
+from ricl_core.linear.sampling import TaskSource
 from tests.support import DEVICES, PAPER, random_weights, relative_error, rotated_mixture
 
 

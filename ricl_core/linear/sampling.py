@@ -13,8 +13,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ...theory import GaussianMixture
-from ...theory.checks import whole_number
+from ..theory import GaussianMixture
+from ..theory.checks import whole_number
 from .lanczos import Compressed, lanczos
 from .normals import keyed_normals
 from .streams import stream

@@ -35,6 +35,16 @@ def context_matrices(diagonal: Tensor, couplings: Tensor) -> Tensor:
     return label_first.roll((-1, -1), dims=(-2, -1))
 
 
+def orders_to_try(dimension: int, demonstrations: int, depth: int) -> list[int]:
+    """11, 15, 23, 35, …, up to the first order that is exact for any weights."""
+    # A context has rank at most N, and θ has degree at most (3ᴸ − 3)/2 in its feature block.
+    exact = min(dimension, demonstrations, (3**depth - 1) // 2)
+    orders = [11, 15]
+    while orders[-1] < exact:
+        orders.append((orders[-1] + 1) * 3 // 8 * 4 - 1)
+    return [order for order in orders if order < exact] + [exact]
+
+
 def lanczos(multiply: Callable[[Tensor], Tensor], means: Tensor, queries: Tensor, order: int) -> Compressed:
     """Run ``order`` steps from ``means`` (T, d). ``multiply`` applies the feature blocks to rows (T, 1, d)."""
     basis = means.new_zeros(len(means), order, means.shape[1])

@@ -3,38 +3,32 @@
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from functools import lru_cache, partial
-from typing import NamedTuple
 
 import torch
 from torch import Tensor
 
+from ..engines.cpu_engine import THREADS
+from ..engines.engine import Engine, NumbaEngine
+from ..lanczos import context_matrices
 from ..model import scalar_direction
-from .cpu_engine import THREADS
-from .engine import Engine
-from .lanczos import context_matrices
-from .sampling import TaskSource
+from ..sampling import TaskSource
+from .gaussian import Directions
 
 _MOST_KEPT = 2**27  # bytes
 _CHUNK, _GPU_CHUNK = 512, 8192  # tasks
 
 
-class Rules(NamedTuple):
-    """Directions θ (T, k), each with the mixture's mean (T, k) and covariance (T, k, k) in its coordinates."""
-
-    directions: Tensor
-    means: Tensor
-    covariances: Tensor
-
-
-def rules_of(weights: Tensor, source: TaskSource, order: int, engine: Engine) -> Iterator[Rules]:
-    """The model's rule on each task. Drawing the tasks is most of the work, so the latest are kept."""
+def directions_on(weights: Tensor, source: TaskSource, order: int, engine: Engine) -> Iterator[Directions]:
+    """The model's direction on each task. Drawing the tasks is most of the work, so the latest are kept."""
     if 8 * source.tasks * (order + 3) * order > _MOST_KEPT:
-        yield from map(partial(_rules, weights), _summaries(source, order, engine))
+        yield from map(partial(_directions, weights), _summaries(source, order, engine))
         return
     kept = _kept_summaries(source, order, engine)
     chunks = kept.split(_GPU_CHUNK if engine.device.type == "cuda" else _CHUNK)
-    with ThreadPoolExecutor(THREADS) as pool:  # torch spreads the portable engine's work itself
-        yield from (map if engine.portable else pool.map)(partial(_rules, weights), chunks)
+    with ThreadPoolExecutor(THREADS) as pool:  # the other engines' work is spread by torch
+        yield from (pool.map if isinstance(engine, NumbaEngine) else map)(
+            partial(_directions, weights), chunks
+        )
 
 
 def _summaries(source: TaskSource, order: int, engine: Engine) -> Iterator[Tensor]:
@@ -46,9 +40,9 @@ def _summaries(source: TaskSource, order: int, engine: Engine) -> Iterator[Tenso
         yield torch.cat([vectors, basis * variances @ basis.mT], dim=1)
 
 
-def _rules(weights: Tensor, summaries: Tensor) -> Rules:
+def _directions(weights: Tensor, summaries: Tensor) -> Directions:
     contexts = context_matrices(summaries[:, 0], summaries[:, 1])
-    return Rules(scalar_direction(weights, contexts), summaries[:, 2], summaries[:, 3:])
+    return Directions(scalar_direction(weights, contexts), summaries[:, 2], summaries[:, 3:])
 
 
 @lru_cache(maxsize=1)
