@@ -1,5 +1,6 @@
 """Theorem D.1: gradient flow on the last key-query matrix of a two-layer transformer."""
 
+import itertools
 import math
 
 import numpy as np
@@ -10,7 +11,9 @@ from scipy.special import expit
 from .checks import Array, finite_array, real_number
 
 # ‖θ‖ has a kink at zero, where a flow can come to rest. Rounding it off gives the solver a derivative.
-_KINK = 1e-4
+_KINK = 1e-4  # as a margin
+_MOST_EVALUATIONS = 30_000  # features near 1 take about 1,000
+_REMEDY = "Divide the features and epsilon by one number, so that the features are near 1."
 
 
 def last_layer_direction(contexts: ArrayLike, Q: ArrayLike) -> Array:
@@ -41,32 +44,42 @@ def gradient_flow(contexts: ArrayLike, queries: ArrayLike, epsilon: float, times
         raise ValueError(f"queries must have shape ({T}, {d}) to match contexts; got {queries.shape}.")
     if times.ndim != 1 or not times.any() or times[0] < 0 or (np.diff(times) <= 0).any():
         raise ValueError(f"times must be a list that increases from 0 or more to above 0; got {times}.")
-    radius, rows = real_number("epsilon", epsilon) * math.sqrt(d), slope.reshape(T * d, -1)
+    radius = real_number("epsilon", epsilon) * math.sqrt(d)
 
-    def attack(q: Array) -> tuple[Array, Array, Array, Array]:
+    # Q's entries move the margins at rates many powers of ten apart. So follow z = gains · (axes @ Q), in which
+    # a unit step moves a typical margin by about 1. One tolerance then suits features of any size.
+    typical = math.hypot(radius, np.linalg.norm(queries) / math.sqrt(T)) or 1.0
+    rows, gains, axes = np.linalg.svd(slope.reshape(T * d, -1), full_matrices=False)
+    moving, unit_step = gains > 1e-13 * gains[0], math.sqrt(T) / typical
+    rows, gains, axes = rows[:, moving] * unit_step, gains[moving] / unit_step, axes[moving]
+    evaluations = itertools.count()
+
+    def attack(z: Array) -> tuple[Array, Array, Array, Array]:
         """For each task: ‖θ‖, θ/‖θ‖, the attacked query and minus the loss's slope at its margin."""
-        theta = offset + (rows @ q).reshape(T, d)
-        length = np.sqrt(np.einsum("ti,ti->t", theta, theta) + _KINK**2)
+        theta = offset + (rows @ z).reshape(T, d)
+        length = np.sqrt(np.einsum("ti,ti->t", theta, theta) + (_KINK / typical) ** 2)
         unit = theta / length[:, None]
         margin = np.einsum("ti,ti->t", theta, queries) - radius * length
         return length, unit, queries - radius * unit, expit(-margin)
 
-    def velocity(_: float, q: Array) -> Array:
-        _length, _unit, attacked, pull = attack(q)
-        return (pull[:, None] * attacked).ravel() @ rows / T
+    def velocity(time: float, z: Array) -> Array:
+        if next(evaluations) > _MOST_EVALUATIONS:
+            raise ValueError(f"The flow turns too often to follow past time {time:.2g}. {_REMEDY}")
+        _length, _unit, attacked, pull = attack(z)
+        return gains**2 * ((pull[:, None] * attacked).ravel() @ rows) / T
 
-    def jacobian(_: float, q: Array) -> Array:
-        length, unit, attacked, pull = attack(q)
+    def jacobian(_: float, z: Array) -> Array:
+        length, unit, attacked, pull = attack(z)
         along = np.einsum("t,ti,tj->tij", pull * (1 - pull), attacked, attacked)
         across = (pull * radius / length)[:, None, None] * (np.eye(d) - unit[:, :, None] * unit[:, None, :])
-        return -rows.T @ ((along + across) @ slope).reshape(rows.shape) / T
+        curvature = rows.T @ ((along + across) @ rows.reshape(T, d, -1)).reshape(rows.shape)
+        return -(gains**2)[:, None] * curvature / T
 
     # The curvatures span orders of magnitude, so an explicit method would crawl.
-    start = np.zeros(rows.shape[1])
-    path = solve_ivp(velocity, (0, times[-1]), start, "BDF", times, jac=jacobian, rtol=1e-6, atol=1e-9)
+    path = solve_ivp(velocity, (0, times[-1]), 0 * gains, "LSODA", times, jac=jacobian, rtol=1e-12, atol=1e-7)
     if not path.success:
-        raise ValueError(f"The flow is too stiff to follow; try smaller features. SciPy said: {path.message}")
-    return path.y.T.reshape(len(times), d + 1, d + 1)
+        raise ValueError(f"The flow is too stiff to follow. {_REMEDY} SciPy said: {path.message}")
+    return (path.y.T / gains @ axes).reshape(len(times), d + 1, d + 1)
 
 
 def _affine_map(contexts: ArrayLike) -> tuple[Array, Array]:

@@ -73,6 +73,31 @@ def test_flow_rests_on_the_kink_when_no_direction_can_win():
     assert np.linalg.norm(theta) < 1e-3
 
 
+@pytest.mark.parametrize("count", [10, 30])
+def test_flow_on_large_features_arrives_and_never_climbs(count):
+    large = ricl.GaussianMixture([10, 20], [[40, 15], [15, 300]])
+    sample = ricl.sample_tokens(large, tasks=count, demonstrations=10_000, seed=0)
+    contexts, queries = ricl.context_matrix(sample.x, sample.y), sample.labels * sample.queries[:, 0]
+    theta = last_layer_direction(contexts, gradient_flow(contexts, queries, 4, np.logspace(-26, 4, 31)))
+    margins = (theta * queries.numpy()).sum(-1) - large.radius(4) * np.linalg.norm(theta, axis=-1)
+    risks = np.logaddexp(0, -margins).mean(-1)
+    assert np.diff(risks).max() < 1e-5
+    assert risks[-1] < np.log(2) < risks[0]
+
+
+def test_a_flow_that_cannot_be_followed_stops_with_a_remedy(tasks, monkeypatch):
+    monkeypatch.setattr("ricl_core.theory.flow._MOST_EVALUATIONS", 50)
+    with pytest.raises(ValueError, match="Divide the features and epsilon"):
+        gradient_flow(*tasks, EPSILON, [1e4])
+
+
+def test_a_repeated_task_gives_the_flow_of_one():
+    once, thrice = (
+        gradient_flow([MIXTURE.context] * n, [MIXTURE.mean] * n, EPSILON, [1, 100]) for n in (1, 3)
+    )
+    np.testing.assert_allclose(thrice, once, atol=1e-6)
+
+
 @pytest.mark.parametrize(
     ("change", "message"),
     [
