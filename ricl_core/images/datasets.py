@@ -12,6 +12,7 @@ import numpy as np
 import pooch
 
 from .archives import Files, list_files
+from .downloads import download
 from .pictures import ImageSet, in_content_order, is_image, read_image
 
 Groups = dict[str, list[PurePosixPath]]  # each class's files
@@ -100,10 +101,7 @@ def _locate(dataset: str, data_dir: Path | str | None) -> Path:
     url, md5, folder = OFFICIAL[dataset]
     archive = url.rpartition("/")[2]
     if not data_dir or not any(source.glob("[!.]*")):
-        try:
-            return Path(pooch.retrieve(url, f"md5:{md5}", fname=archive, path=source))
-        except OSError as error:
-            raise ValueError(f"Could not download {url} ({error}). Fetch it and set data_dir.") from error
+        return download(url, md5, source)
     return next((path for path in (source / folder, source / archive) if path.exists()), source)
 
 

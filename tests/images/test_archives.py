@@ -1,16 +1,19 @@
 import hashlib
 import io
 import shutil
+import subprocess
+import sys
 import tarfile
 import threading
 import zipfile
 from functools import partial
 from http.server import HTTPServer, SimpleHTTPRequestHandler
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
-from ricl_core.images import datasets
+from ricl_core.images import datasets, downloads
 from ricl_core.images.archives import list_files
 from ricl_core.images.datasets import load_images
 
@@ -75,11 +78,22 @@ def test_a_link_in_an_archive_is_not_followed(folder):
 
 
 @pytest.fixture
-def served(folder, monkeypatch):
+def cuts():
+    """Each function put here is called once in the middle of an answer, which ends there if it returns None."""
+    return []
+
+
+@pytest.fixture
+def served(folder, cuts, monkeypatch):
     """Stand a server on this machine in for Caltech-256's, and return the list of its requests."""
     archive, requests = pack(folder, "tar"), []
 
     class Handler(SimpleHTTPRequestHandler):
+        def copyfile(self, source, connection):
+            connection.write(source.read(2048))
+            if not cuts or cuts.pop()():
+                connection.write(source.read())
+
         def log_message(self, *_):
             requests.append(self.path)
 
@@ -89,6 +103,7 @@ def served(folder, monkeypatch):
         official = datasets.Official(url, hashlib.md5(archive.read_bytes()).hexdigest(), "unpacked")
         monkeypatch.setitem(datasets.OFFICIAL, "caltech256", official)
         monkeypatch.setenv("no_proxy", "127.0.0.1")
+        monkeypatch.setattr("pooch.core.time", SimpleNamespace(sleep=lambda seconds: None))  # between tries
         yield requests
         server.shutdown()
 
@@ -98,6 +113,26 @@ def test_an_empty_folder_is_filled_by_one_download(served, tmp_path):
     for _ in range(2):
         assert load_images("caltech256", tmp_path / "data").classes == ["cat", "dog"]
     assert served == ["/packed.tar"]
+
+
+def test_a_dropped_connection_is_tried_again_under_a_progress_bar(served, cuts, tmp_path, capsys):
+    cuts += [lambda: None] * 2
+    (tmp_path / "data").mkdir()
+    assert load_images("caltech256", tmp_path / "data").classes == ["cat", "dog"]
+    assert len(served) == 3
+    assert "100%" in capsys.readouterr().err
+
+
+def test_a_killed_download_blocks_no_retry_and_leaves_nothing(served, cuts, tmp_path):
+    data, (url, md5, _) = tmp_path / "data", datasets.OFFICIAL["caltech256"]
+    fetch = f"import pathlib, runpy; runpy.run_path({downloads.__file__!r})['download']"  # without torch
+    command = [sys.executable, "-c", f"{fetch}({url!r}, {md5!r}, pathlib.Path({str(data)!r}))"]
+    cuts.append(lambda: process.kill())
+    process = subprocess.Popen(command)
+    assert process.wait(100) != 0
+    assert list(data.rglob("tmp*"))
+    assert load_images("caltech256", data).classes == ["cat", "dog"]
+    assert not list(data.rglob("tmp*"))
 
 
 def test_without_a_folder_the_download_goes_to_the_users_cache(served, tmp_path, monkeypatch):
@@ -111,7 +146,7 @@ def test_a_download_with_the_wrong_checksum_is_not_kept(served, tmp_path):
     (tmp_path / "data").mkdir()
     with pytest.raises(ValueError, match=r"MD5.*packed\.tar"):
         load_images("caltech256", tmp_path / "data")
-    assert not list((tmp_path / "data").iterdir())
+    assert not [path for path in (tmp_path / "data").rglob("*") if path.is_file() and path.stat().st_size]
 
 
 def test_a_failed_download_says_how_to_do_without_it(served, tmp_path):
