@@ -1,7 +1,8 @@
 PYTHON ?= python3
 OUTPUT ?= runs
 RUN := .venv/bin/python -m
-READY := .venv/.installed
+TORCH_INDEX ?= https://download.pytorch.org/whl
+READY := .venv/.installed$(TORCH:%=-%)
 NODE_READY := node_modules/.package-lock.json
 CHAPTERS := $(wildcard book/*.ipynb notebooks/*.ipynb notebooks/checks/*.ipynb)
 
@@ -14,11 +15,14 @@ CREATE := $(PYTHON) -m venv --clear .venv
 .PHONY: $(READY)
 endif
 
-.PHONY: book test lab reproduce benchmark gpu-check lint refresh
+.PHONY: book quick test lab reproduce benchmark gpu-check lint refresh
 
 book: $(READY)  ## build the site, running every chapter afresh
 	rm -rf _build
 	.venv/bin/jupyter-book build -W -n --keep-going .
+
+quick: $(READY)  ## the unit tests alone: no browser, Sphinx, papermill or Dask
+	$(RUN) pytest -n 2 --dist loadscope -m "not slow" --ignore tests/book tests
 
 test: $(READY)  ## unit tests, papermill, the site in a browser, and every chapter under nbval
 	$(RUN) pytest -n 2 --dist loadscope --no-loadscope-reorder --nbval --nbval-current-env tests $(CHAPTERS)
@@ -30,7 +34,7 @@ reproduce: $(READY)  ## Figure 1, Figure A1 and Table A1 at the paper's sizes; A
 	mkdir -p "$(OUTPUT)"
 	for name in demonstrations tasks depth; do \
 	  $(RUN) papermill notebooks/reproduce/$$name.ipynb "$(OUTPUT)/$$name.ipynb" --no-progress-bar \
-	    --stderr-file /dev/stderr -p preset paper -r output_dir "$(OUTPUT)" $(ARGS) && \
+	    --stderr-file - -p preset paper -r output_dir "$(OUTPUT)" $(ARGS) && \
 	  cat "$(OUTPUT)/$$name.csv" || exit 1; \
 	done
 
@@ -50,13 +54,15 @@ refresh: $(READY)  ## store the chapters' current output for nbval to compare
 	$(RUN) tools.lab_form $(wildcard book/*.md)
 	$(RUN) tools.refresh_notebooks $(CHAPTERS)
 
+# Only torch comes from PyTorch's index, which lacks some of the pins and has names that an old pip rejects.
 $(READY): requirements.txt pyproject.toml
 	$(CREATE)
-ifeq ($(TORCH),cpu)
-	$(RUN) pip install torch -c requirements.txt --index-url https://download.pytorch.org/whl/cpu
+ifdef TORCH
+	$(RUN) pip install torch --no-deps --force-reinstall -c requirements.txt --index-url $(TORCH_INDEX)/$(TORCH)
 endif
 	$(RUN) pip install -r requirements.txt -e .
-	touch $@
+	rm -f .venv/.installed*
+	touch .venv/.installed $@
 
 $(NODE_READY): package-lock.json
 	npm ci
