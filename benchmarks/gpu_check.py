@@ -2,22 +2,25 @@
 
 Usage: python -m benchmarks.gpu_check [--report runs/gpu-check.md] [--device cuda]
 
+A step whose packages are missing is skipped, by name.
 `--device cpu` rehearses it without a card, with a small sweep and a toy image model.
 """
 
 import argparse
+import re
 import subprocess
 import sys
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
+from importlib.util import find_spec
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import psutil
 
 import ricl_core as ricl
-from ricl_core.experiments import readable, summarise, table_a1
 from ricl_core.experiments.provenance import environment
 from ricl_core.linear.engines.engine import FUSED, Engine
 from ricl_core.linear.engines.first_use import kernel_fault
@@ -50,20 +53,12 @@ def run_module(seconds: float, *arguments: object) -> str:
     return output.decode(errors="replace").strip()
 
 
-def parity(device: str, seconds: float) -> str:
-    """Every test that is marked ``cuda``, including those of the images."""
-    output = run_module(
-        seconds,
-        "pytest",
-        "-q",
-        "--tb=line",
-        "-m",
-        "cuda",
-        "tests/linear",
-        "tests/experiments",
-        "tests/images",
-    )
-    return f"`pytest -m cuda`: {output.splitlines()[-1]}."
+def parity(folders: str, device: str, seconds: float) -> str:
+    """The tests in these folders that are marked ``cuda``. Other files may need more packages to import."""
+    files = [path for folder in folders.split() for path in sorted(ROOT.glob(f"{folder}/**/test_*.py"))]
+    marked = [path for path in files if re.search(r"mark\.cuda|DEVICES", path.read_text(encoding="utf-8"))]
+    output = run_module(seconds, "pytest", "-q", "--tb=line", "-m", "cuda", *marked)
+    return f"`pytest -m cuda {folders}`: {output.splitlines()[-1]}."
 
 
 def benchmark(device: str, seconds: float) -> str:
@@ -81,7 +76,8 @@ def sweep(device: str, seconds: float) -> str:
     engines = runs.provenance.map(lambda origin: origin["engine"]).value_counts()
     if device != "cpu" and FUSED not in engines:
         raise StepFailed(f"No run used the GPU engine: {engines.to_dict()}.")
-    table = readable(summarise(runs, "demonstrations"), table_a1()).astype(str)
+    summary = ricl.experiments.summarise(runs, "demonstrations")
+    table = ricl.experiments.readable(summary, ricl.experiments.table_a1()).astype(str)
     rows = [list(table.columns), ["---"] * table.shape[1], *table.to_numpy().tolist()]
     return "\n".join(
         [
@@ -97,11 +93,20 @@ def image_epoch(device: str, seconds: float) -> str:
     return run_module(seconds, "benchmarks.image_epoch", "--device", device, *["--small"] * (device == "cpu"))
 
 
-STEPS: dict[str, Callable[[str, float], str]] = {
-    "Parity": parity,
-    "Benchmark": benchmark,
-    "A sweep through papermill": sweep,
-    "An image epoch": image_epoch,
+_NOTEBOOKS, _IMAGES = (
+    "pydantic plotly matplotlib IPython nbformat",
+    "sklearn PIL pooch pyautoattack safetensors",
+)
+# Each step, and the modules that it needs beyond those that `train` does.
+STEPS: dict[str, tuple[Callable[[str, float], str], str]] = {
+    "Parity of the engines": (partial(parity, "tests/linear"), "pytest"),
+    "Benchmark": (benchmark, ""),
+    "Parity of sweeps and images": (
+        partial(parity, "tests/experiments tests/images"),
+        f"pytest distributed {_NOTEBOOKS} {_IMAGES}",
+    ),
+    "A sweep through papermill": (sweep, f"papermill ipykernel {_NOTEBOOKS}"),
+    "An image epoch": (image_epoch, "pydantic safetensors"),
 }
 
 
@@ -116,15 +121,22 @@ def heading(engine: Engine) -> str:
 
 
 def check(device: str, report: Path) -> bool:
-    """Whether every step passed. A failure stops no later step, and the report is saved after each."""
+    """Whether every step that could run passed. A failure stops no later step, and the report is saved after each."""
     deadline, engine = time.monotonic() + LIMIT, Engine.choose(device)
     text, passed = heading(engine), device == "cpu" or engine.name == FUSED
     if not passed:
         text += f"\n**The GPU engine failed its first check:** {kernel_fault(engine.device, min(WARPS))}.\n"
     report.parent.mkdir(parents=True, exist_ok=True)
-    for place, (title, step) in enumerate(STEPS.items()):
+    missing = {
+        title: [name for name in needs.split() if not find_spec(name)] for title, (_, needs) in STEPS.items()
+    }
+    steps = {title: step for title, (step, _) in STEPS.items() if not missing[title]}
+    for title in filter(missing.get, STEPS):
+        print(skipped := f"{title}: skipped, for want of {', '.join(missing[title])}", file=sys.stderr)
+        text += f"\n### {skipped}\n"
+    for place, (title, step) in enumerate(steps.items()):
         print(f"{title}…", file=sys.stderr)
-        start, later = time.monotonic(), len(STEPS) - place - 1
+        start, later = time.monotonic(), len(steps) - place - 1
         try:
             verdict, body = "passed", step(device, max(1, deadline - start - _RESERVED * later))
         except StepFailed as failure:

@@ -27,7 +27,13 @@ def machine(monkeypatch):
     """Call it with stand-in cards, to get a machine of which nothing is known yet."""
 
     def forget():
-        for known in (devices._mismatch, devices._fault, devices.warn_once, first_use.kernel_fault):
+        for known in (
+            devices._mismatch,
+            devices._unseen_card,
+            devices._fault,
+            devices.warn_once,
+            first_use.kernel_fault,
+        ):
             known.cache_clear()
 
     if HAS_GPU:

@@ -6,7 +6,6 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
-from hypothesis import settings
 from scipy.stats import ortho_group
 
 import ricl_core as ricl
@@ -17,7 +16,6 @@ PAPER = ricl.GaussianMixture.paper()
 HAS_GPU = resolve_device("auto").type == "cuda"
 DEVICES = ["cpu", pytest.param("cuda", marks=pytest.mark.cuda)]
 needs_triton = pytest.mark.skipif(find_spec("triton") is None, reason="Triton is not installed")
-seeded = settings(derandomize=True, database=None, deadline=None, max_examples=30)
 
 
 def rotated_mixture(d, seed=0):

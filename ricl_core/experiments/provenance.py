@@ -19,6 +19,7 @@ from ..linear.engines.engine import FUSED
 from ..linear.runtime.devices import resolve_device
 
 _PACKAGE = Path(__file__).parents[1]
+_INSTALLED = next(iter(metadata.distributions(name="ricl-core")), None)  # a bare checkout runs too
 
 
 @cache
@@ -42,13 +43,14 @@ def commit() -> str | None:
 
         if head := git("rev-parse", "--verify", "--quiet", "HEAD"):
             return head + ("-modified" if git("status", "--porcelain", ".") else "")
-    origin = json.loads(metadata.distribution("ricl-core").read_text("direct_url.json") or "{}")
+    origin = json.loads((_INSTALLED and _INSTALLED.read_text("direct_url.json")) or "{}")
     return origin.get("vcs_info", {}).get("commit_id")
 
 
 def environment(engine: str, device: str | torch.device = "auto") -> dict[str, Any]:
     """The code, library versions and hardware of this process, with the GPU that ``device`` stands for."""
-    libraries = {name: metadata.version(name) for name in ("ricl-core", "numpy", "scipy", "numba", "torch")}
+    libraries = {"ricl-core": _INSTALLED.version if _INSTALLED else "not installed"}
+    libraries |= {name: metadata.version(name) for name in ("numpy", "scipy", "numba", "torch")}
     if engine == FUSED:  # its distribution has several names
         libraries["triton"] = import_module("triton").__version__
     place = resolve_device(device if "cuda" in engine else "cpu")

@@ -5,7 +5,8 @@ from hypothesis import given, strategies as st
 
 import ricl_core as ricl
 from ricl_core import LinearTransformer
-from tests.support import random_weights, relative_error, rotated_mixture, seeded
+from tests.seeded import seeded
+from tests.support import random_weights, relative_error, rotated_mixture
 
 sizes = given(st.integers(1, 6), st.integers(1, 9), st.integers(1, 4), st.integers(0, 999))
 

@@ -4,7 +4,8 @@ from hypothesis import given, strategies as st
 from scipy.optimize import minimize
 
 import ricl_core as ricl
-from tests.support import PAPER, rotated_mixture, seeded
+from tests.seeded import seeded
+from tests.support import PAPER, rotated_mixture
 
 ROBUST, STANDARD = ricl.robust_bayes(PAPER, 0.08), ricl.standard_bayes(PAPER)
 

@@ -1,6 +1,8 @@
 """Choosing where to compute."""
 
 import re
+import shutil
+import subprocess
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -18,6 +20,8 @@ def resolve_device(device: str | torch.device) -> torch.device:
             f"device must be one of {', '.join(['auto', *present])} on this machine, where torch "
             f"{torch.__version__} sees {len(gpus)} CUDA GPUs; got {device!r}."
         )
+    if name == "auto" and not gpus and (card := _unseen_card()):
+        warn_once(f"Using the CPU, not the {card}, because torch {torch.__version__} was built without CUDA.")
     if name == "cpu" or not gpus:
         return torch.device("cpu")
     current = torch.cuda.current_device() if torch.cuda.is_initialized() else 0
@@ -51,6 +55,15 @@ def claim_gpu(rank: int) -> None:
 def _first_usable(gpus: Sequence[int], start: int) -> int | None:
     # One at a time, since trying a card takes some of its memory for good.
     return next((index for index in (*gpus[start:], *gpus[:start]) if not _fault(index)), None)
+
+
+@cache
+def _unseen_card() -> str:
+    """The name of a card that the driver lists, if this torch has no CUDA, like PyPI's for Windows."""
+    if torch.version.cuda or not (lister := shutil.which("nvidia-smi")):
+        return ""
+    listing = subprocess.run([lister, "-L"], capture_output=True, encoding="utf-8", errors="replace").stdout
+    return next(iter(re.findall(r"GPU \d+: (.*) \(UUID", listing)), "")
 
 
 @cache

@@ -1,5 +1,6 @@
 """Choosing a GPU, and falling back from one, on machines that the stand-in makes up."""
 
+import os
 import warnings
 from dataclasses import replace
 
@@ -53,6 +54,28 @@ def test_a_card_that_cannot_run_gives_the_cpu_under_auto_and_an_error_by_name(
     assert warning.startswith("Using the CPU, because cuda:0 cannot run") and "\n" not in warning
     with pytest.raises(ValueError, match=f"cuda:0 cannot run: .*{cause}.*device='cpu'"):
         train("cuda")
+
+
+@pytest.mark.skipif(os.name == "nt", reason="the stand-in for nvidia-smi is a shell script")
+@pytest.mark.parametrize(
+    ("cuda", "listing", "notices"),
+    [
+        (None, "GPU 0: NVIDIA L4 (UUID: GPU-1)", 1),
+        (None, "No devices found.", 0),
+        ("13.0", "GPU 0: L4 (UUID: 1)", 0),
+    ],
+)
+def test_auto_names_once_a_card_that_torch_was_built_without(
+    machine, monkeypatch, tmp_path, cuda, listing, notices
+):
+    (tmp_path / "nvidia-smi").write_text(f"#!/bin/sh\necho '{listing}'\n", encoding="utf-8")
+    (tmp_path / "nvidia-smi").chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path))
+    monkeypatch.setattr(torch.version, "cuda", cuda)
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        assert {resolve_device(name).type for name in ("cpu", "auto", "auto")} == {"cpu"}
+    assert len(caught) == notices
+    assert all("not the NVIDIA L4, because torch" in str(warning.message) for warning in caught)
 
 
 @pytest.mark.filterwarnings("error")

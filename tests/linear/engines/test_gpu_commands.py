@@ -15,6 +15,7 @@ from tests.support import HAS_GPU, ROOT, needs_triton
 
 
 @needs_triton
+@pytest.mark.slow
 def test_the_kernels_compile_for_sm_80_and_sm_90_without_spills_or_tf32():
     variables = {name: value for name, value in os.environ.items() if name != "TRITON_INTERPRET"}
     command = [sys.executable, "-m", "benchmarks.gpu_kernels"]
@@ -49,7 +50,7 @@ def test_the_report_keeps_each_failure_and_goes_on(tmp_path, monkeypatch):
         "Slow": lambda device, seconds: gpu_check.run_module(0.2, "timeit", "import time; time.sleep(9)"),
         "Sound": lambda device, seconds: gpu_check.run_module(seconds, "calendar", 2000, 2),
     }
-    monkeypatch.setattr(gpu_check, "STEPS", steps)
+    monkeypatch.setattr(gpu_check, "STEPS", {title: (step, "json") for title, step in steps.items()})
     assert not gpu_check.check("cpu", tmp_path / "new/report.md")
     pattern = r"rehearsal.*Broken: FAILED.*absent.*Slow: FAILED.*stopped after.*Sound: passed.*February"
     assert re.search(pattern, (tmp_path / "new/report.md").read_text(encoding="utf-8"), re.DOTALL)
@@ -59,7 +60,39 @@ def test_the_report_keeps_each_failure_and_goes_on(tmp_path, monkeypatch):
 def test_a_gpu_that_falls_back_fails_the_check(machine, tmp_path, monkeypatch):
     machine(Card("Named card"))
     monkeypatch.setattr(first_use, "find_spec", lambda name: None)
-    monkeypatch.setattr(gpu_check, "STEPS", {"Sound": lambda device, seconds: "Done."})
+    monkeypatch.setattr(gpu_check, "STEPS", {"Sound": (lambda device, seconds: "Done.", "")})
     assert not gpu_check.check("cuda", tmp_path / "report.md")
     report = (tmp_path / "report.md").read_text(encoding="utf-8")
     assert re.search("Named card.*torch-cuda.*Triton is not installed", report, re.DOTALL)
+
+
+@pytest.mark.slow
+def test_gpu_check_needs_only_the_scientific_stack_and_names_the_steps_that_it_skips(tmp_path):
+    absent = [
+        "hypothesis",
+        "pydantic",
+        "papermill",
+        "distributed",
+        "nbformat",
+        "plotly",
+        "IPython",
+        "sklearn",
+        "safetensors",
+    ]
+    script = (
+        f"import sys, pathlib, pytest; sys.modules |= dict.fromkeys({absent});"
+        "from benchmarks import gpu_check;"
+        # The steps that remain import their modules, and run nothing.
+        "gpu_check.run_module = lambda seconds, name, *flags: "
+        "str(int(pytest.main(['--co', *map(str, flags)])) if name == 'pytest' else __import__(name));"
+        "gpu_check.check('cpu', pathlib.Path(sys.argv[1]))"
+    )
+    variables = os.environ | {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
+    subprocess.run(
+        [sys.executable, "-c", script, tmp_path / "report.md"], cwd=ROOT, env=variables, check=True
+    )
+    report = (tmp_path / "report.md").read_text(encoding="utf-8")
+    assert re.findall(r"### (.*): passed", report) == ["Parity of the engines", "Benchmark"]
+    assert "`pytest -m cuda tests/linear`: 0." in report
+    assert "A sweep through papermill: skipped, for want of papermill, pydantic" in report
+    assert report.count("skipped, for want of") == 3
