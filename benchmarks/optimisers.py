@@ -46,17 +46,27 @@ def seeds() -> None:
     print(table.round(2), table.mean().round(2), sep="\n")
 
 
+def beside_construct(seed: int) -> dict[str, float]:
+    """How many points BFGS and ``construct`` end above the robust Bayes error, on one random problem."""
+    mixture, epsilon = random_problem(seed)
+    depth = 10 if mixture.dimension <= 24 else 4  # a deep model on many features needs a high order
+    run = ricl.train(mixture, epsilon, depth, 1000, 10**5, seed, optimiser="bfgs", progress=False)
+    models = {"bfgs": run.model, "construct": ricl.construct(mixture, epsilon, depth, 10**5)}
+    row = {"d": mixture.dimension, "depth": depth, "passes": len(run.schedules), "warned": bool(run.warning)}
+    for name, model in models.items():
+        error = ricl.evaluate(model, mixture, epsilon, 10**5, 1000, progress=False).robust_error
+        row[name] = round(100 * (error - ricl.robust_bayes(mixture, epsilon).error), 2)
+    return row
+
+
 def mixtures() -> None:
     rows = []
     for seed in range(100):
-        mixture, epsilon = random_problem(seed)
-        depth = 10 if mixture.dimension <= 24 else 4  # a deep model on many features needs a high order
-        run = ricl.train(mixture, epsilon, depth, 1000, 10**5, seed, optimiser="bfgs", progress=False)
-        error = ricl.evaluate(run.model, mixture, epsilon, 10**5, 1000, progress=False).robust_error
-        excess = 100 * (error - ricl.robust_bayes(mixture, epsilon).error)
-        rows.append({"d": mixture.dimension, "warned": bool(run.warning), "excess": excess})
-        print(seed, rows[-1], run, run.warning or "", flush=True)
-    print(pd.DataFrame(rows).groupby("warned").excess.describe().round(2))
+        rows.append(beside_construct(seed))
+        print(seed, rows[-1], flush=True)
+    table = pd.DataFrame(rows).eval("behind = bfgs - construct")
+    print(table.groupby("depth")[["bfgs", "construct", "behind"]].agg(["median", "max"]).round(2))
+    print(table.groupby(["depth", "warned"]).bfgs.describe().round(2))
 
 
 if __name__ == "__main__":

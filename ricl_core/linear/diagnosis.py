@@ -94,6 +94,13 @@ class TrialPrompts:
         )
 
 
+def ends_short(data: TrainingSet, weights: Array) -> bool:
+    """Whether these weights, in the training set's units, are over half a point from what the prompts allow."""
+    prompts = TrialPrompts.of(data.mixture, data.source.demonstrations)
+    error = prompts.error_of_weights(data.unscaled(weights), data.order, data.epsilon)
+    return prompts.falls_short(error, data.epsilon, NEAR)
+
+
 def diagnose(data: TrainingSet, weights: Array, schedule: Schedule) -> str | None:
     """What is wrong with the weights that a schedule reached and what to do about it, or None."""
     prompts = TrialPrompts.of(data.mixture, data.source.demonstrations)

@@ -1,7 +1,7 @@
 """Pretraining a four-scalar transformer: draw tasks, compress them, and minimise Eq. 6."""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -9,13 +9,14 @@ import torch
 
 from ..theory import GaussianMixture
 from ..theory.checks import whole_number
-from .diagnosis import ShortfallWarning, diagnose
+from .diagnosis import ShortfallWarning, diagnose, ends_short
 from .engines.engine import Engine
 from .ladder import sufficient_order
 from .model import LinearTransformer
-from .optimiser import SCHEDULES, Schedule, best_of, bfgs, why_stopped
+from .optimiser import SCHEDULES, Objective, Schedule, best_of, bfgs, is_separated, why_stopped
 from .runtime.memory import require_memory
 from .runtime.progress import progress_bar
+from .second_start import CANDIDATES, second_start
 from .training_set import TrainingSet
 
 
@@ -93,7 +94,8 @@ def train(
         steps: the most updates that each pass makes.
         device: ``auto`` (a CUDA GPU if one works), ``cpu``, ``cuda`` or ``cuda:N``.
         optimiser: ``adam`` is the paper's, under a constant and a cosine schedule. ``bfgs`` stops by itself,
-            usually after a few hundred updates.
+            usually after a few hundred updates, and starts a second time if it ends over half a point short of
+            what the prompts allow. By default Adam runs, and BFGS goes on if Adam ends that short.
         engine: ``auto``, ``numba``, ``triton`` or ``torch``.
         progress: whether a run of more than two seconds shows a progress bar.
     """
@@ -122,11 +124,11 @@ def train_each(
         losses = [engine.objective(data.source, data.order, data.depth, data.radius) for data in sets]
 
         # Minimise it. The paper runs Adam twice, under two schedules.
-        if optimiser == "bfgs":
-            pairs = zip(sets, losses, strict=True)
-            histories = [[bfgs(loss, data.start, steps, data.source.tasks, tick)] for data, loss in pairs]
-        else:
+        histories: list[list[Schedule]] = [[] for _ in sets]
+        if optimiser != "bfgs":
             histories = engine.adam(losses, [data.start for data in sets], steps, tick)
+        if optimiser != "adam":
+            histories = [_with_bfgs(*each, steps, tick) for each in zip(sets, losses, histories, strict=True)]
 
     runs = []
     for data, passes in zip(sets, histories, strict=True):
@@ -146,6 +148,26 @@ def require_room(data: TrainingSet, engine: Engine, steps: int) -> None:
     needed = engine.bytes_needed(data.source, data.order, data.depth) + history
     sizes = {"tasks": data.source.tasks, "depth": data.depth, "steps": steps, "d": data.mixture.dimension}
     require_memory(needed, engine.device, **sizes)
+
+
+def _with_bfgs(
+    data: TrainingSet, loss: Objective, adam: list[Schedule], steps: int, tick: Callable[[], object]
+) -> list[Schedule]:
+    """Adam's passes, if there are any, and those of BFGS that it takes to come near what the prompts allow."""
+    tasks = data.source.tasks
+    passes = [*adam] or [bfgs(loss, data.start, steps, tasks, tick)]
+
+    def could_gain() -> bool:
+        best, step = best_of(passes)
+        return not is_separated(best.losses[step], tasks) and ends_short(data, best.weights[step])
+
+    if adam and could_gain():
+        best, step = best_of(passes)
+        passes.append(bfgs(loss, best.weights[step], steps, tasks, tick, units=1.0, name="bfgs after adam"))
+    if data.depth > 1 and steps > CANDIDATES and could_gain():
+        start, units = second_start(loss, data.source, data.depth)
+        passes.append(bfgs(loss, start, steps, tasks, tick, units=units, name="bfgs from a second start"))
+    return passes
 
 
 def _conclude(data: TrainingSet, passes: list[Schedule], engine: Engine, compression_error: float) -> Run:
