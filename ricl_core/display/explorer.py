@@ -4,21 +4,18 @@ from collections.abc import Callable
 from typing import Any
 
 from .output import building_site, display, reader_is_present
-from .prose import say, show_table
 from .sliders import Slider
 from .static import static_html
 from .still import show_still
-
-__all__ = ["Slider", "explore", "say", "show", "show_table"]
 
 
 def explore(view: Callable[..., Any], caption: str, /, **sliders: Slider) -> None:
     """Show ``view`` under sliders, one for each of its arguments.
 
     ``view`` returns a figure or a list of them, or a pair of that and a dict of readouts such as
-    ``{"τ": "1.02"}``. The readout named ``""`` is a sentence. In a running notebook each move calls ``view``.
-    The book's build calls it at every combination of values and puts the results in the page. Under papermill
-    it is called once, at the sliders' starting values.
+    ``{"τ": "1.02"}``. The readout named ``""`` is a sentence. In a running notebook each move calls ``view``, with
+    the notebook's variables as they are now. The book's build calls it at every combination of values and puts
+    the results in the page. Under papermill it is called once, at the sliders' starting values.
     """
     if building_site():
         display({"text/html": static_html(view, caption, sliders)})

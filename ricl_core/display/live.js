@@ -1,7 +1,8 @@
-// The view of live.py's widget: the kernel sends each state, and gets back a picture to save in the notebook.
+// The view of live.py's widget: the kernel sends each state, and the notebook keeps a picture of the last.
 
 import { element, part } from "./elements.js";
 import { showExplorer } from "./panels.js";
+import { saveOutput } from "./saved.js";
 
 const REST_MS = 500; // a picture is taken once the sliders have been still for this long
 const MOVED = "change:value change:index"; // for a continuous slider, and for one with stops
@@ -82,7 +83,13 @@ export async function render({ model, el }) {
     clearTimeout(resting);
     if (channel.get("busy")) return;
     show();
-    resting = setTimeout(async () => channel.send({ picture: await picture(root) }), REST_MS);
+    resting = setTimeout(savePicture, REST_MS);
+  }
+
+  async function savePicture() {
+    const figure = await picture(root);
+    const withFigure = (/** @type {string} */ html) => html.replace(/<figure.*<\/figure>/s, () => figure);
+    saveOutput(model, `saved-${model.get("channel")}`, withFigure);
   }
 
   // A kernel that is shut down, or busy with a cell, sends nothing. The plot must not pass for the new one.

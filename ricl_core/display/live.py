@@ -1,10 +1,12 @@
 """An explorer as ipywidgets, for a running kernel."""
 
+import functools
+import io
 import math
 import time
 import traceback
-import warnings
 from collections.abc import Callable
+from contextlib import suppress
 from html import escape
 from typing import Any, ClassVar
 
@@ -14,6 +16,7 @@ from .output import display
 from .sliders import Slider, render
 
 widgets, anywidget, traitlets = (require(name, "book") for name in ("ipywidgets", "anywidget", "traitlets"))
+cloudpickle = require("cloudpickle", "book")
 
 _STYLE = source("panels.css") + source("live.css")
 _WAKE = "choose Run ▸ Run All Cells"
@@ -39,16 +42,34 @@ class _Panels(anywidget.AnyWidget):  # type: ignore[name-defined]
     caption = traitlets.Unicode().tag(sync=True)
 
 
+class _Copier(cloudpickle.Pickler):  # type: ignore[name-defined]
+    def reducer_override(self, value: Any) -> Any:
+        is_the_notebooks = getattr(value, "__module__", None) == "__main__"
+        if is_the_notebooks and hasattr(type(value), "cache_clear"):
+            return functools.cache, (value.__wrapped__,)  # or it would still read the notebook's variables
+        if is_the_notebooks and isinstance(value, type):
+            return NotImplemented  # loading a copy of a class would rewrite the original's methods
+        return super().reducer_override(value)
+
+
+def _frozen(view: Callable[..., Any]) -> Callable[..., Any]:
+    """``view`` with its own copy of the notebook's variables that it reads, which later cells cannot change."""
+    with suppress(Exception):  # a view that holds, say, an open file cannot be copied
+        _Copier(file := io.BytesIO()).dump(view)
+        return cloudpickle.loads(file.getvalue())
+    return view
+
+
 class LiveExplorer:
     """Sliders above the view's figures. Each move calls ``view``."""
 
     _plotly_sent: ClassVar[bool] = False
 
     def __init__(self, view: Callable[..., Any], caption: str, sliders: dict[str, Slider]) -> None:
-        self.view, self.caption = view, caption
+        self.view, self.caption = _frozen(view) if sliders else view, caption
         self.controls = {name: _control(slider) for name, slider in sliders.items()}
         self.channel = _Channel()
-        self.channel.on_msg(self._receive)
+        self.channel.on_msg(lambda *_request: self.channel.send_state("plotly"))
         for control in self.controls.values():
             control.observe(lambda _change: self._redraw(), "value")
 
@@ -63,7 +84,10 @@ class LiveExplorer:
         box = widgets.VBox([*self.controls.values(), panels]).add_class("live-explorer")
         display(box._repr_mimebundle_() | {"text/plain": ""})
         undrawn = f'<p class="asleep">To draw this figure, {_WAKE}.</p><p>{escape(self.caption)}</p>'
-        self.saved = display(self._saved(f'<figure class="explorer">{undrawn}</figure>'), display_id=True)
+        style, classes = f"<style>{_STYLE}</style>", f"saved-explorer saved-{self.channel.model_id}"
+        display(
+            {"text/html": f'<div class="{classes}">{style}<figure class="explorer">{undrawn}</figure></div>'}
+        )
         if error := self._redraw():
             raise error
 
@@ -72,7 +96,7 @@ class LiveExplorer:
         self.channel.busy = True
         started, error = time.perf_counter(), None
         try:
-            state = self._render()
+            state = render(self.view, {name: control.value for name, control in self.controls.items()})
         except (Exception, KeyboardInterrupt) as raised:
             message = "".join(traceback.format_exception_only(raised)).strip()
             state, error = {"figures": [], "readouts": [], "failure": message}, raised
@@ -84,34 +108,14 @@ class LiveExplorer:
             control.continuous_update = is_quick  # a slow view waits for the end of a drag
         return error
 
-    def _render(self) -> dict[str, Any]:
-        # A warning during a move belongs to no cell, so JupyterLab would not show it.
-        with warnings.catch_warnings(record=True) as caught:
-            state = render(self.view, {name: control.value for name, control in self.controls.items()})
-        state["readouts"] += [["", f"Warning: {warning.message}"] for warning in caught]
-        return state
-
     def _how_to_wake(self) -> str:
-        if not self.controls:
-            return ""
-        settings = "; ".join(
-            f"{control.description} = {_text(control)}" for control in self.controls.values()
-        )
-        return f"The sliders are asleep. To wake them, {_WAKE}. Last drawn at {settings}."
-
-    def _receive(self, _channel: Any, message: dict[str, str], _buffers: Any) -> None:
-        if "picture" in message:
-            self.saved.update(self._saved(message["picture"]), raw=True)
-        else:
-            self.channel.send_state("plotly")
-
-    def _saved(self, figure: str) -> dict[str, str]:
-        classes = f"saved-explorer saved-{self.channel.model_id}"
-        return {"text/html": f'<div class="{classes}"><style>{_STYLE}</style>{figure}</div>'}
+        settings = "; ".join(f"{slider.description} = {_text(slider)}" for slider in self.controls.values())
+        return settings and f"The sliders are asleep. To wake them, {_WAKE}. Last drawn at {settings}."
 
 
 def _text(control: Any) -> str:
-    return control.label if isinstance(control, widgets.SelectionSlider) else f"{control.value:.4g}"
+    has_stops = isinstance(control, widgets.SelectionSlider)
+    return control.options[control.index][0] if has_stops else f"{control.value:.4g}"
 
 
 def _control(slider: Slider) -> Any:

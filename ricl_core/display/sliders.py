@@ -1,6 +1,7 @@
 """What both displays share: a slider's description, and a view's result as JSON."""
 
 import math
+import warnings
 from collections.abc import Callable, Iterable
 from typing import Any
 
@@ -36,15 +37,17 @@ class Slider:
 
 
 def render(view: Callable[..., Any], arguments: dict[str, Any]) -> dict[str, Any]:
-    """Call ``view``, and return its figures and readouts in JSON's own types."""
-    result = view(**arguments)
+    """Call ``view``, and return its figures and readouts in JSON's own types. Its warnings are readouts too."""
+    with warnings.catch_warnings(record=True) as caught:
+        result = view(**arguments)
     figures, readouts = result if isinstance(result, tuple) else (result, {})
     figures = [_plain(panel) for panel in (figures if isinstance(figures, list) else [figures])]
     for panel in figures:
         series = (trace.get(axis, []) for trace in panel["data"] for axis in ("y", "z"))
         if not any(value is not None for values in series for value in values):
             raise ValueError(f"The view drew an empty plot at {arguments}.")
-    return {"figures": figures, "readouts": [[name, str(text)] for name, text in readouts.items()]}
+    shown = [*readouts.items(), *(("", f"Warning: {warning.message}") for warning in caught)]
+    return {"figures": figures, "readouts": [[name, str(text)] for name, text in shown]}
 
 
 def _number_text(value: float) -> str:

@@ -18,7 +18,16 @@ interface WidgetModel {
   off(event: string, listener: () => void): void;
   send(message: object): void;
   comm_live: boolean;
-  widget_manager: { get_model(id: string): Promise<WidgetModel> };
+  widget_manager: {
+    get_model(id: string): Promise<WidgetModel>;
+    context?: { model: { cells: Iterable<{ outputs?: CellOutputs }> } };
+  };
+}
+
+interface CellOutputs {
+  length: number;
+  get(index: number): { data: Record<string, any> };
+  set(index: number, output: object): void;
 }
 
 interface Window {
