@@ -17,6 +17,24 @@ const CONFIG = {
 const quantities = ({ layout }) =>
   JSON.stringify(AXES.map((axis) => [layout[axis]?.title, layout[axis]?.type]));
 
+/**
+ * Whether a trace may show inside the zoom. Only lines and points can be ruled out.
+ * @param {Trace} trace
+ * @param {Figure["layout"]} layout
+ * @param {Map<string, number[]>} zoom
+ */
+function reaches(trace, layout, zoom) {
+  if (trace.type !== "scatter" || trace.fill || !trace.x || !trace.y) return true;
+  const span = trace.mode?.includes("lines") ? 2 : 1; // a segment may cross the window with both ends outside
+  return trace.y.some((/** @type {unknown} */ _, /** @type {number} */ i) =>
+    [...zoom].every(([axis, range]) => {
+      const values = trace[axis[0]].slice(i, i + span);
+      const ends = layout[axis].type === "log" ? values.map(Math.log10) : values;
+      return !(Math.max(...ends) < Math.min(...range) || Math.min(...ends) > Math.max(...range));
+    }),
+  );
+}
+
 export class Panel {
   #plot = /** @type {Plot} */ (element("div", "plot"));
   #legend = new Legend(() => this.#draw());
@@ -33,7 +51,7 @@ export class Panel {
   #drawn = "";
 
   constructor() {
-    this.box.append(element("div", "tools", this.#zoomButton, this.#resetButton));
+    this.#plot.before(element("div", "tools", this.#zoomButton, this.#resetButton));
     this.#resetButton.onclick = () => this.#resetZoom();
     this.#zoomButton.onclick = () => this.#letFingersZoom(!this.#fingersZoom);
     this.#letFingersZoom(false);
@@ -44,7 +62,10 @@ export class Panel {
 
   /** @param {Figure} figure */
   show(figure) {
-    if (quantities(figure) !== quantities(this.#figure)) this.#zoom.clear();
+    const zoomStillServes =
+      quantities(figure) === quantities(this.#figure) &&
+      figure.data.some((trace) => reaches(trace, figure.layout, this.#zoom));
+    if (!zoomStillServes) this.#zoom.clear();
     this.#figure = figure;
     this.#draw();
   }

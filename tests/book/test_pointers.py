@@ -19,7 +19,7 @@ def view(step):
         y="y",
         x_range=(0, 3 + step),
     )
-    return [curves, figure(heatmap([[step, -step]], 9), x="x", y="y")]
+    return [curves, figure(heatmap([[step, -step]], 9), x="x", y="y")], {"Step": step}
 
 
 HTML = static_html(view, "", {"step": Slider("Step", [1, 2, 5])}) + '<div style="height: 2000px"></div>'
@@ -104,6 +104,23 @@ def test_a_zoom_survives_a_move_and_a_double_click_frees_the_axes(mouse):
     assert axes(mouse) == last != first
     step(mouse, "Home")
     assert axes(mouse) == first
+
+
+def test_a_move_that_would_leave_a_zoom_blank_ends_it(mouse):
+    mouse.mouse.move(*place(mouse, ".plot", 0.5, 0.3))
+    mouse.mouse.down()
+    mouse.mouse.move(*place(mouse, ".plot", 0.65, 0.45), steps=5)
+    mouse.mouse.up()
+    reset = mouse.get_by_role("button", name="Reset zoom")
+    expect(reset).to_be_visible()
+    assert reset.bounding_box()["y"] + reset.bounding_box()["height"] < place(mouse, ".xtitle", down=0)[1]
+    step(mouse, "End")
+    expect(reset).to_be_hidden()
+    expect(mouse.locator(".point").first).to_be_in_viewport()
+
+
+def test_on_a_phone_two_panels_leave_their_numbers_by_the_sliders(phone):
+    assert place(phone, "input")[1] < place(phone, ".readouts")[1] < place(phone, ".panels", down=0)[1]
 
 
 def test_a_hidden_trace_stays_hidden_when_a_move_renames_it(mouse):
