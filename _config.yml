@@ -8,6 +8,7 @@ bibtex_bibfiles: [book/references.bib]
 
 execute:
   execute_notebooks: force
+  exclude_patterns: ["checks/*"]  # their stored output is all that they show, and nbval keeps it true
   timeout: 600
   stderr_output: remove  # progress bars
 
@@ -24,9 +25,10 @@ sphinx:
   local_extensions:
     book_assets: book/_ext
     cell_tags: book/_ext
-    diagram_directive: book/_ext
+    inline_diagrams: book/_ext
     paper_numbers: book/_ext
     playground_assets: book/_ext
+    take_away: book/_ext
   recursive_update: true
   config:
     autodoc_member_order: bysource
@@ -42,6 +44,9 @@ sphinx:
     myst_heading_anchors: 3
     napoleon_use_ivar: true
     nitpick_ignore_regex: [["py:class", "(numpy|torch)\\..*|NDArray|.*\\.Column"]]  # others' inventories would need the network; Column is internal
+    nb_code_prompt_hide: Hide the code
+    nb_code_prompt_show: Show the code
     nb_execution_raise_on_error: true
     nb_merge_streams: true
     nb_render_markdown_format: myst
+    strip_signature_backslash: true  # or coef_ loses its underscore

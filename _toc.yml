@@ -42,6 +42,7 @@ parts:
       - file: book/notation
       - file: book/results_map
       - file: book/bibliography
+      - file: book/cite
   - caption: The proofs' steps, checked
     chapters:
       - glob: notebooks/checks/*

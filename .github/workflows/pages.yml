@@ -20,6 +20,27 @@ jobs:
       - uses: actions/upload-pages-artifact@v5
         with:
           path: _build/html
+      - uses: actions/upload-artifact@v4
+        with:
+          name: notebooks
+          path: _build/html/_notebooks
+  # The Colab buttons open these copies of the chapters, which install the package. Each run replaces the branch.
+  colab:
+    needs: build
+    runs-on: ubuntu-latest
+    permissions:
+      contents: write
+    steps:
+      - uses: actions/checkout@v6
+      - run: git switch --orphan colab-notebooks
+      - uses: actions/download-artifact@v4
+        with:
+          name: notebooks
+      - run: |
+          git add --all
+          git -c user.name="github-actions[bot]" -c user.email="github-actions[bot]@users.noreply.github.com" \
+            commit --message "Publish the notebooks of $GITHUB_SHA"
+          git push --force origin colab-notebooks
   deploy:
     needs: build
     runs-on: ubuntu-latest

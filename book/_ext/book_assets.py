@@ -32,13 +32,22 @@ def choose_scripts(app: Sphinx, page: str, template: str, context: dict[str, Any
     for script in list(context["script_files"]):
         if "THEBE_JS_URL" in (script.attributes.get("body") or ""):
             context["script_files"].remove(script)
+    if page == "search":
+        app.add_js_file("search.js", loading_method="defer")  # after Sphinx's own
     if '<figure class="explorer"' in context.get("body", ""):
         app.add_css_file("panels.css")
         for priority, name in enumerate(("plotly.min.js", "explorers.js"), start=600):
             app.add_js_file(name, priority=priority, loading_method="defer")
 
 
+def name_folds(app: Sphinx, page: str, template: str, context: dict[str, Any], doctree: Any) -> None:
+    """A screen reader then takes each fold's name from its text."""
+    if "body" in context:
+        context["body"] = context["body"].replace(' aria-label="Toggle hidden content"', "")
+
+
 def setup(app: Sphinx) -> dict[str, bool]:
     app.connect("builder-inited", prepare)
     app.connect("html-page-context", choose_scripts)
+    app.connect("html-page-context", name_folds)
     return {"parallel_read_safe": True}

@@ -1,4 +1,4 @@
-"""Let Markdown that reads well in JupyterLab become sphinx-proof statements.
+"""Let Markdown that reads well in JupyterLab become sphinx-proof statements, and let a search find the paper's numbers.
 
 A quotation that opens with **Lemma B.5 (Title).** becomes that lemma, under the paper's number, and can be
 linked as ``lemma-b-5``. JupyterLab would show a ``prf:lemma`` directive as raw code.
@@ -14,12 +14,22 @@ from sphinx.application import Sphinx
 from sphinx.transforms import SphinxTransform
 
 _STATEMENT = re.compile(r"> \*\*(Theorem|Lemma|Assumption) (\w\.\d+)( \(.*?\))?\.\*\* *(.*)((?:\n>.*)*)")
+_PROOF = re.compile(r'<details class="proof">\s*<summary>(Proof of \w+ \w\.\d+)')
+_EXHIBITS = re.compile(r"\b(Figure|Table)s? (A?\d)\b(?: and (A?\d)\b)?")
+
+
+def _anchor(name: str) -> str:
+    return re.sub("[ .]", "-", name.lower())
+
+
+def _index(anchor: str, *names: str) -> addnodes.index:
+    return addnodes.index(entries=[("single", name, anchor, "main", None) for name in names])
 
 
 def _directive(match: re.Match[str]) -> str:
     kind, number, title, first, rest = match.groups()
     body = first + re.sub(r"\n> ?", "\n", rest)
-    label = f"{kind}-{number}".lower().replace(".", "-")
+    label = _anchor(f"{kind} {number}")
     return f"````{{prf:{kind.lower()}}} {number}{title or ''}\n:label: {label}\n:nonumber:\n\n{body}\n````"
 
 
@@ -43,13 +53,31 @@ class NumberStatements(SphinxTransform):
                 # sphinx-proof brackets a whole title: 'Lemma (B.5 (Title))'.
                 title[:] = [nodes.Text(re.sub(r"\((\w\.\d+.*)\)$", r"\1", title.astext()))]
                 anchor, number = statement["ids"][0], title.astext().split()[0]
-                names = (f"{anchor.split('-')[0].capitalize()} {number}", number)
-                statement += addnodes.index(
-                    entries=[("single", name, anchor, "main", None) for name in names]
-                )
+                statement += _index(anchor, f"{anchor.split('-')[0].capitalize()} {number}", number)
+
+
+class IndexProofsAndExhibits(SphinxTransform):
+    """List each folded proof, and each section whose title or captions name a figure or table of the paper."""
+
+    default_priority = 800
+
+    def apply(self, **options: Any) -> None:
+        exhibits: dict[str, nodes.Element] = {}
+        for node in list(self.document.findall(lambda node: isinstance(node, nodes.raw | nodes.title))):
+            text = node.astext()
+            if proof := _PROOF.search(text):
+                node[:] = [nodes.Text(text.replace("<details ", f'<details id="{_anchor(proof[1])}" ', 1))]
+                self.document += _index(_anchor(proof[1]), proof[1])
+            elif self.env.docname.startswith("notebooks/"):
+                while not isinstance(node, nodes.section | nodes.document):
+                    node = node.parent
+                for kind, *numbers in _EXHIBITS.findall(text) if node["ids"] else ():
+                    exhibits = {f"{kind} {number}": node for number in numbers if number} | exhibits
+        self.document.extend(_index(section["ids"][0], name) for name, section in exhibits.items())
 
 
 def setup(app: Sphinx) -> dict[str, bool]:
     app.connect("source-read", rewrite)
     app.add_transform(NumberStatements)
+    app.add_transform(IndexProofsAndExhibits)
     return {"parallel_read_safe": True}

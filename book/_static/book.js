@@ -1,22 +1,64 @@
-// What the style sheet cannot do alone: notice tables and equations that scroll, and print in the light theme.
+// What the style sheet cannot do alone: wide tables and equations, folded proofs, printing and the download's name.
 
 {
   const page = document.documentElement;
+  const all = (selector) => [...document.querySelectorAll(selector)];
+
+  /** Keeps in view as many of a table's first columns as it takes to tell its rows apart, within half its box. */
+  const pinRowLabels = (box) => {
+    const rows = [...box.querySelectorAll("tr")].map((row) => [...row.cells]);
+    let left = 0;
+    for (const [column, head] of (rows[0] ?? []).entries()) {
+      const labels = new Set(rows.map((row) => String(row.slice(0, column).map((cell) => cell.textContent))));
+      const { width } = head.getBoundingClientRect();
+      const pinned = !column || (labels.size < rows.length && left + width < 0.55 * box.clientWidth);
+      for (const row of rows) row[column]?.classList.toggle("row-label", pinned);
+      for (const row of rows) row[column]?.style.setProperty("--left", `${left}px`);
+      left += width;
+    }
+  };
 
   const overflow = new ResizeObserver((changes) => {
     for (const { target: box } of changes)
-      box.classList.toggle("scrolls", box.scrollWidth > box.clientWidth + 1);
-  });
-  window.addEventListener("load", async () => {
-    await /** @type {any} */ (window).MathJax?.startup?.promise;
-    const boxes = document.querySelectorAll(".wide-table, .pst-scrollable-table-container, div.math");
-    for (const box of boxes) overflow.observe(box);
+      if (box.classList.toggle("scrolls", box.scrollWidth > box.clientWidth + 1)) pinRowLabels(box);
   });
 
-  let screenTheme = page.dataset.theme;
-  window.addEventListener("beforeprint", () => {
-    screenTheme = page.dataset.theme;
-    page.dataset.theme = "light";
+  // Read now, since Sphinx clears them once it has highlighted them.
+  const searched = localStorage.getItem("sphinx_highlight_terms")?.split(" ").filter(Boolean) ?? [];
+  const wasSought = (part) =>
+    searched.length > 0 && searched.every((word) => part.textContent.toLowerCase().includes(word));
+
+  const openLinkedProof = () => {
+    const proof = document.getElementById(location.hash.slice(1))?.closest("details.proof");
+    if (proof) proof.open = true;
+  };
+  window.addEventListener("hashchange", openLinkedProof);
+
+  let firstFind;
+  document.addEventListener("DOMContentLoaded", () => {
+    for (const formula of all(".math")) formula.classList.add("nohighlight"); // or a search would break its TeX
+    for (const link of all(".btn-download-source-button[href^='data:']"))
+      link.download = `${DOCUMENTATION_OPTIONS.pagename.split("/").pop()}.ipynb`;
+    openLinkedProof();
+    if (location.hash) return;
+    for (const proof of all("details.proof").filter(wasSought)) proof.open = true;
+    firstFind = all("article :is(p, li)").find(wasSought);
   });
-  window.addEventListener("afterprint", () => (page.dataset.theme = screenTheme));
+
+  window.addEventListener("load", async () => {
+    await window.MathJax?.startup?.promise;
+    for (const box of all(".wide-table, .pst-scrollable-table-container, div.math")) overflow.observe(box);
+    if (firstFind?.closest("details.proof")) firstFind.scrollIntoView({ block: "center" });
+  });
+
+  let screenTheme, closedProofs;
+  window.addEventListener("beforeprint", () => {
+    [screenTheme, closedProofs] = [page.dataset.theme, all("details.proof:not([open])")];
+    page.dataset.theme = "light";
+    for (const proof of closedProofs) proof.open = true;
+  });
+  window.addEventListener("afterprint", () => {
+    page.dataset.theme = screenTheme;
+    for (const proof of closedProofs) proof.open = false;
+  });
 }
