@@ -18,6 +18,7 @@ from typing import Any
 from playwright.sync_api import Browser, Page, sync_playwright
 
 KERNEL = "window.jupyterapp?.shell.currentWidget?.sessionContext?.session?.kernel"
+_OFFLINE = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
 
 
 def find_chromium() -> str | None:
@@ -30,7 +31,7 @@ def find_chromium() -> str | None:
 def chromium() -> Iterator[Browser]:
     with (
         sync_playwright() as playwright,
-        playwright.chromium.launch(executable_path=find_chromium()) as browser,
+        playwright.chromium.launch(executable_path=find_chromium(), args=[_OFFLINE]) as browser,
     ):
         yield browser
 

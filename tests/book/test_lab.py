@@ -1,13 +1,15 @@
 """A chapter in a real JupyterLab, used as a student would. The tests share one notebook, and run in order."""
 
+import shutil
+
 import nbformat
 import pytest
 from playwright.sync_api import expect
 
 from tests.support import ROOT
-from tools.browser import KERNEL, jupyter_lab, lab_command, wait_for_kernel
+from tools.browser import KERNEL, lab_command, wait_for_kernel
 from tools.explorers import move, plotted, wait_until_drawn
-from tools.lab_form import fold_in_jupyter_lab
+from tools.lab_form import in_lab_form, respell_links
 
 MARKUP = "<u>cats</u> & $dogs$"
 ADDED_CELL = f"""
@@ -15,8 +17,10 @@ import time, warnings
 from pathlib import Path
 from ricl_core.display import Slider, ask_choice, ask_number, explore, figure, line, show
 
+gain = 1
+
 def rising(slope):
-    return figure(line([0, 1], [0, slope], "Rising", "bayes"), x="x", y="y")
+    return figure(line([0, 1], [0, gain * slope], "Rising", "bayes"), x="x", y="y")
 
 def fragile(slope):
     if slope == 2:
@@ -36,6 +40,7 @@ def slow(slope):
 explore(lambda: (rising(1), {{{MARKUP!r}: {MARKUP!r}}}), "Marked up: " + {MARKUP!r})
 explore(fragile, "A fragile view", slope=Slider("Steepness", range(4), start=1))
 explore(slow, "A slow view", slope=Slider("Steepness", range(30)))
+explore(rising, "Left alone", slope=Slider("Steepness", [4, 5]))
 show(rising(5), "A plain figure")
 ask_choice("Which is even?", {{"$2^3$": "It is eight.", "Nine": "It is odd."}}, right="$2^3$")
 ask_number("What is a quarter?", 0.25, within=0.01)
@@ -52,21 +57,21 @@ URL.createObjectURL = (blob) => {
 
 
 @pytest.fixture(scope="module")
-def folder(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("lab")
-    chapter = nbformat.read(ROOT / "notebooks/02_robust_bayes.ipynb", 4)
-    for cell in chapter.cells:
-        fold_in_jupyter_lab(cell)
+def folder(lab):
+    shutil.copytree(ROOT / "book", lab.folder / "book")
+    (folder := lab.folder / "notebooks").mkdir()
+    chapter = in_lab_form(ROOT / "notebooks/02_robust_bayes.ipynb")
+    links = "[Far down the refresher](../book/refresher.md#losses-and-training), [the map](../book/results_map.md)"
+    chapter.cells.append(nbformat.v4.new_markdown_cell(respell_links(links, folder)))
     chapter.cells.append(nbformat.v4.new_code_cell(ADDED_CELL))
     nbformat.write(chapter, folder / "chapter.ipynb")
     return folder
 
 
 @pytest.fixture(scope="module")
-def page(browser, folder):
-    expect.set_options(timeout=60_000)
-    with browser.new_page() as page, jupyter_lab(folder) as open_notebook:
-        open_notebook(page, "chapter.ipynb")
+def page(browser, lab, folder):
+    with browser.new_page() as page:
+        lab.open(page, "notebooks/chapter.ipynb")
         page.evaluate(f"() => {{ {STALL}; window.stallOnce = true; }}")
         lab_command(page, "notebook:run-all-cells")
         widget(page, "A plain figure").locator(".js-plotly-plot").wait_for()
@@ -101,6 +106,35 @@ def test_the_chapters_sliders_redraw_even_after_a_stall(page):
 
 def test_a_readers_text_stays_text(page):
     assert widget(page, "Marked up").inner_text().count(MARKUP) == 3
+
+
+def test_a_readers_variable_leaves_an_explorer_alone(page):
+    run = f"code => {KERNEL}.requestExecute({{code}}).done.then(reply => reply.content.status)"
+    assert page.evaluate(run, "gain = 100") == "ok"
+    box = widget(page, "A fragile view")
+    move(box, box.get_by_role("slider"), "End")
+    assert '"y":[0,3]' in plotted(box)[0]
+    for _ in range(2):
+        box.get_by_role("slider").press("ArrowLeft")
+    expect(box.locator(".readouts")).to_have_text("Slope 1")
+
+
+def test_a_proof_unfolds_with_its_mathematics(page):
+    proof = page.locator("details", has=page.locator("summary", has_text="Proof of")).first
+    expect(proof.locator("mjx-container").first).to_be_hidden()
+    proof.locator("summary").click()
+    expect(proof.locator("mjx-container").first).to_be_visible()
+    assert "$" not in proof.inner_text()
+
+
+def test_links_reach_a_section_of_the_refresher_and_a_map(page):
+    viewer = page.locator(".jp-MarkdownViewer:visible")
+    page.get_by_role("link", name="Far down the refresher").click()
+    expect(viewer.get_by_role("heading", name="Losses and training")).to_be_in_viewport()
+    lab_command(page, "application:close")
+    page.get_by_role("link", name="the map", exact=True).last.click()
+    expect(viewer.get_by_role("img").first).to_have_js_property("naturalWidth", 520)
+    lab_command(page, "application:close")
 
 
 def test_solutions_stay_hidden_until_the_reader_asks(page):
@@ -164,9 +198,14 @@ def test_a_slow_view_shows_that_it_works_and_skips_stale_values(page, folder):
     assert (folder / "calls").read_text(encoding="utf-8").split() == ["0", str(released), str(released + 5)]
 
 
-def test_a_saved_notebook_keeps_its_last_figures_and_says_how_to_wake_them(page):
+def test_a_notebook_saved_after_a_reload_keeps_its_last_figures_and_says_how_to_wake_them(page):
     asleep = "To wake them, choose Run ▸ Run All Cells. Last drawn at Steepness = 3."
+    expect(saved(page, "A fragile view")).to_contain_text("Slope 0")
+    lab_command(page, "docmanager:save")
+    page.reload()
+    wait_for_kernel(page)
     box = widget(page, "A fragile view")
+    expect(box.locator(".readouts")).to_contain_text("Slope 0")
     box.get_by_role("slider").press("End")
     expect(saved(page, "A fragile view")).to_contain_text("Slope 3")
     lab_command(page, "docmanager:save")
@@ -178,6 +217,7 @@ def test_a_saved_notebook_keeps_its_last_figures_and_says_how_to_wake_them(page)
     page.reload()
     wait_for_kernel(page)
     expect(saved(page, "A fragile view").get_by_text(asleep)).to_be_visible()
+    expect(saved(page, "Left alone")).to_contain_text("Last drawn at Steepness = 4.")
     assert saved(page, "Marked up").inner_text().count(MARKUP) == 3
     errors = page.get_by_text("Error displaying widget")
     expect(errors).to_have_count(page.locator(".saved-explorer").count())

@@ -1,6 +1,7 @@
 import re
 import subprocess
 import sys
+import warnings
 
 import nbformat
 import pytest
@@ -11,6 +12,7 @@ from ricl_core.display.live import LiveExplorer
 from ricl_core.display.output import LABELS
 from ricl_core.display.static import static_html
 from tests.support import ROOT
+from tools.chapter_faults import chapter_faults, unseen_names
 
 CHAPTERS = sorted(ROOT.glob("notebooks/*.ipynb"))
 PLOTLY = "application/vnd.plotly.v1+json"
@@ -32,19 +34,41 @@ def test_chapter_is_small_checked_and_has_exercises(path):
     assert f"notebooks/{path.stem}\n" in (ROOT / "_toc.yml").read_text(encoding="utf-8")
 
 
-@pytest.mark.parametrize("kind", ["stream", "display_data"])
-def test_nbval_fails_when_a_stored_number_is_changed(tmp_path, kind):
+@pytest.mark.parametrize("path", [*CHAPTERS, *ROOT.glob("book/*.ipynb")], ids=lambda path: path.stem)
+def test_chapter_keeps_the_conventions(path):
+    assert chapter_faults(path) == []
+
+
+@pytest.mark.parametrize(
+    ("earlier", "later", "is_fault"),
+    [
+        ("remove-input", "solution", True),
+        ("remove-input", "question", True),
+        ("remove-cell", "plain", True),
+        ("remove-input", "plain", False),
+        ("hide-input", "solution", False),
+        ("question", "solution", False),
+    ],
+)
+def test_a_name_that_the_page_never_shows_is_found(earlier, later, is_fault):
+    sources = {earlier: "secret = 7", later: "def answer(n):\n    return [secret for _ in range(n)]"}
+    cells = [nbformat.v4.new_code_cell(source, metadata={"tags": [tag]}) for tag, source in sources.items()]
+    assert list(unseen_names(cells)) == is_fault * [f"cell 1 uses secret, which a {earlier} cell sets"]
+
+
+def test_nbval_fails_when_a_stored_number_is_changed(tmp_path):
     notebook = nbformat.read(ROOT / "notebooks/02_robust_bayes.ipynb", 4)
-    outputs = (output for cell in notebook.cells for output in cell.get("outputs", []))
-    output = next(output for output in outputs if output.output_type == kind)
-    holder, key = (output, "text") if kind == "stream" else (output.data, "text/markdown")
-    holder[key] = re.sub(r"\d", lambda digit: str((int(digit[0]) + 1) % 10), holder[key], count=1)
+    for kind in ("stream", "display_data"):
+        outputs = (output for cell in notebook.cells for output in cell.get("outputs", []))
+        output = next(output for output in outputs if output.output_type == kind)
+        holder, key = (output, "text") if kind == "stream" else (output.data, "text/markdown")
+        holder[key] = re.sub(r"\d", lambda digit: str((int(digit[0]) + 1) % 10), holder[key], count=1)
     nbformat.write(notebook, tmp_path / "changed.ipynb")
     (tmp_path / "conftest.py").write_text(
         (ROOT / "conftest.py").read_text(encoding="utf-8"), encoding="utf-8"
     )
     command = [sys.executable, "-m", "pytest", "--nbval", "--nbval-current-env", "changed.ipynb"]
-    assert "1 failed" in subprocess.run(command, cwd=tmp_path, capture_output=True, text=True).stdout
+    assert "2 failed" in subprocess.run(command, cwd=tmp_path, capture_output=True, text=True).stdout
 
 
 def test_a_readers_text_stays_text():
@@ -55,6 +79,51 @@ def test_a_readers_text_stays_text():
     html = static_html(view, "<u>", sliders)
     assert html.count("</script>") == 1
     assert not re.search("<[ibu]>", html)
+
+
+def test_a_views_warning_reaches_the_site():
+    def view():
+        warnings.warn("It is flat.", stacklevel=1)
+        return figure(line([0, 1], [0, 0], None, "bayes"), x="x", y="y")
+
+    assert '"Warning: It is flat."' in static_html(view, "", {})
+
+
+NOTEBOOK = """
+from functools import cache
+import numpy as np
+
+d, weights = 2, np.ones(2)
+rules = {"sum": lambda: sum(weights)}
+
+@cache
+def scaled(slope):
+    return d * slope
+
+def view(slope):
+    return figure(line([0, 1], [0, slope], None, "bayes"), x="x", y="y"), {"Value": scaled(slope) * rules["sum"]()}
+"""
+
+
+@pytest.mark.parametrize("later_cell", ["d = 100", "weights *= 9", "sum = 3", "scaled = None", "del rules"])
+def test_a_later_cell_cannot_change_what_an_explorer_shows(later_cell):
+    variables = {"__name__": "__main__", "figure": figure, "line": line}
+    exec(NOTEBOOK, variables)
+    explorer = LiveExplorer(variables["view"], "", {"slope": Slider("Slope", [1, 5])})
+    exec(later_cell, variables)
+    explorer.controls["slope"].value = 5
+    assert explorer.channel.state["readouts"] == [["Value", "20.0"]]
+
+
+def test_a_view_that_cannot_be_copied_still_works():
+    slopes = (slope for slope in (7, 8))
+
+    def view(_):
+        return figure(line([0, 1], [0, 1], None, "bayes"), x="x", y="y"), {"Next": next(slopes)}
+
+    explorer = LiveExplorer(view, "", {"_": Slider("Slope", [1, 5])})
+    explorer.controls["_"].value = 5
+    assert explorer.channel.state["readouts"] == [["Next", "7"]]
 
 
 def test_an_empty_plot_stops_the_build():

@@ -1,13 +1,7 @@
 """The playground's page, built by Jupyter Book and used as a reader would use it."""
 
-import json
-import os
 import re
-import shutil
-import subprocess
-import sys
 from contextlib import contextmanager
-from pathlib import Path
 from urllib.parse import parse_qs, urlsplit
 
 import numpy as np
@@ -15,23 +9,16 @@ import pytest
 from playwright.sync_api import expect
 
 import ricl_core as ricl
-from tests.support import PAPER, ROOT
+from tests.support import PAPER
 from tools.browser import serve
-from tools.firefox import find_firefox, firefox
 
 QUICK = "plane-step=30&depth=2"  # the models of most tests need not be good
 QUERY, BOUNDARY = ".pg-query", "[data-view=prompt] .pg-disc .pg-line.pg-adversarial"
-expect.set_options(timeout=60_000)
 
 
 @pytest.fixture(scope="module")
-def built(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("playground")
-    shutil.copytree(ROOT / "book", folder / "book")
-    shutil.copy(ROOT / "_config.yml", folder)
-    (folder / "_toc.yml").write_text("format: jb-book\nroot: book/playground\n", encoding="utf-8")
-    subprocess.run([Path(sys.executable).with_name("jupyter-book"), "build", folder], check=True)
-    return folder / "_build/html/book/playground.html"
+def built(site):
+    return site / "book/playground.html"
 
 
 @pytest.fixture
@@ -317,18 +304,3 @@ def test_a_mangled_address_is_explained_and_its_sound_parts_are_kept(visit):
         expect(page.get_by_role("alert")).to_contain_text("(epsilon, seed, mixture, points, layer, model)")
         expect(page.locator(".pg-knob")).to_have_attribute("aria-valuenow", "90")
         expect(page.locator(".pg-answer")).to_have_count(4)
-
-
-def test_it_works_in_firefox(built):
-    if not find_firefox():
-        pytest.fail("No Firefox.") if os.environ.get("CI") else pytest.skip("No Firefox.")
-    boundary = f"document.querySelector({json.dumps(BOUNDARY)})?.getAttribute('points')"
-    with firefox() as tab:
-        tab.goto(f"{built.as_uri()}?{QUICK}")
-        tab.wait_for(boundary)
-        before = tab.evaluate(boundary)
-        tab.drag(".pg-point:last-child", 10, 70)
-        tab.wait_for(f"{boundary} !== '{before}' && location.search.includes('points=')")
-        tab.drag(".pg-go")
-        tab.wait_for("parseFloat(document.querySelector('[data-rule=adversarial]').textContent) > 75")
-        assert "NaN" not in tab.evaluate("document.querySelector('.playground').innerHTML")

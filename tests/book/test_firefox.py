@@ -1,0 +1,50 @@
+"""The playground in an installed Firefox. Playwright drives only its own build, so this uses Mozilla's driver."""
+
+import os
+import shutil
+
+import pytest
+from marionette_driver import By, Wait
+from marionette_driver.marionette import Marionette
+
+BOUNDARY = "[data-view=prompt] .pg-disc .pg-line.pg-adversarial"
+ACCURACY = "[data-rule=adversarial]"
+
+
+@pytest.fixture
+def firefox(tmp_path):
+    program = shutil.which("firefox-esr") or shutil.which("firefox")
+    if not program:
+        pytest.fail("No Firefox.") if os.environ.get("CI") else pytest.skip("No Firefox.")
+    driver = Marionette(bin=program, app="fxdesktop", port=0, headless=True, gecko_log=str(tmp_path))
+    try:
+        driver.start_session()
+        driver.timeout.implicit = 120
+        yield driver
+    finally:
+        driver.cleanup()
+
+
+def test_the_playground_works_in_firefox(firefox, site):
+    def find(selector):
+        return firefox.find_element(By.CSS_SELECTOR, selector)
+
+    until = Wait(firefox, timeout=120).until
+    firefox.navigate(f"{(site / 'book/playground.html').as_uri()}?plane-step=30&depth=2")
+    before = until(lambda _: find(BOUNDARY).get_attribute("points"))
+
+    point = find(".pg-point:last-child")
+    firefox.execute_script("arguments[0].scrollIntoView({block: 'center', behavior: 'instant'})", [point])
+    mouse = firefox.actions.sequence("pointer", "mouse", {"pointerType": "mouse"})
+    mouse.pointer_move(0, 0, origin=point).pointer_down().pointer_move(10, 70, origin="pointer")
+    mouse.pointer_up().perform()
+    until(lambda _: find(BOUNDARY).get_attribute("points") != before and "points=" in firefox.get_url())
+
+    firefox.execute_script(
+        "arguments[0].scrollIntoView({block: 'center', behavior: 'instant'})", [find(".pg-go")]
+    )
+    find(".pg-go").click()
+    until(
+        lambda _: firefox.execute_script("return parseFloat(arguments[0].textContent) > 75", [find(ACCURACY)])
+    )
+    assert "NaN" not in find(".playground").get_property("innerHTML")
