@@ -14,6 +14,7 @@ from .linear import (
     construct as construct,
     context_matrix as context_matrix,
     evaluate as evaluate,
+    pretrain as pretrain,
     sample_contexts as sample_contexts,
     sample_tokens as sample_tokens,
     train as train,

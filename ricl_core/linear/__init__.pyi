@@ -7,9 +7,12 @@ from .contexts import (
 from .diagnosis import ShortfallWarning as ShortfallWarning
 from .engines.engine import Engine as Engine
 from .evaluation import Score as Score, evaluate as evaluate
+from .families import varied_tasks as varied_tasks
 from .fitting import fit as fit
 from .model import LinearTransformer as LinearTransformer
 from .optimiser import Schedule as Schedule
+from .pretrained import PretrainedTransformer as PretrainedTransformer, prompt_units as prompt_units
+from .pretraining import compare_rules as compare_rules, pretrain as pretrain
 from .scoring.pgd import pgd as pgd
 from .tokens import Tokens as Tokens, sample_tokens as sample_tokens
 from .training import Checkpoint as Checkpoint, Run as Run, train as train
