@@ -14,7 +14,7 @@ from ..theory.checks import Array
 Objective = Callable[[Array], tuple[float, Array]]  # from weights to the loss and its gradient
 SCHEDULES = ("constant", "cosine")
 _WARM_UP, _PEAK, _FLOOR = 30, 0.01, 0.001
-_PATIENCE, _TOLERANCE = 50, 0.01  # see has_converged
+_PATIENCE, TOLERANCE = 50, 0.01  # see has_converged
 _OVERFLOW = 100.0  # the log loss that BFGS is told of where the model overflows, so that it steps back
 
 
@@ -79,7 +79,7 @@ def bfgs(
     steps: int,
     queries: int,
     tick: Callable[[], object],
-    tolerance: float = _TOLERANCE,
+    tolerance: float = TOLERANCE,
     units: Array | float | None = None,
     name: str = "bfgs",
 ) -> Schedule:
@@ -115,7 +115,7 @@ def bfgs(
     return Schedule(name, np.array(losses), np.array(path), len(losses) - 1, diverged=False)
 
 
-def has_converged(losses: Sequence[float] | Array, tolerance: float = _TOLERANCE) -> bool:
+def has_converged(losses: Sequence[float] | Array, tolerance: float = TOLERANCE) -> bool:
     """Whether the last third of the updates, and at least 50, gained under ``tolerance``.
 
     That is a share of the loss, or of its whole fall from chance if that is less. With one query a task, a
@@ -135,11 +135,11 @@ def is_separated(loss: float, queries: int) -> bool:
     return loss * queries < math.log(2)
 
 
-def why_stopped(schedule: Schedule, queries: int) -> str:
+def why_stopped(schedule: Schedule, queries: int, tolerance: float = TOLERANCE) -> str:
     """``separable tasks``, ``converged`` (BFGS alone), ``diverged`` (Adam alone) or ``out of steps``."""
     if is_separated(schedule.losses.min(), queries):
         return "separable tasks"
-    if schedule.name not in SCHEDULES and has_converged(schedule.losses):
+    if schedule.name not in SCHEDULES and has_converged(schedule.losses, tolerance):
         return "converged"
     return "diverged" if schedule.diverged else "out of steps"
 

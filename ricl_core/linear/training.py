@@ -8,12 +8,12 @@ from typing import NamedTuple
 import torch
 
 from ..theory import GaussianMixture
-from ..theory.checks import whole_number
+from ..theory.checks import real_number, whole_number
 from .diagnosis import ShortfallWarning, diagnose, ends_short
 from .engines.engine import Engine
 from .ladder import sufficient_order
 from .model import LinearTransformer
-from .optimiser import SCHEDULES, Objective, Schedule, best_of, bfgs, is_separated, why_stopped
+from .optimiser import SCHEDULES, TOLERANCE, Objective, Schedule, best_of, bfgs, is_separated, why_stopped
 from .runtime.memory import require_memory
 from .runtime.progress import progress_bar
 from .second_start import CANDIDATES, second_start
@@ -79,6 +79,7 @@ def train(
     device: str | torch.device = "auto",
     *,
     optimiser: str | None = None,
+    tolerance: float = TOLERANCE,
     engine: str = "auto",
     progress: bool = True,
 ) -> Run:
@@ -96,22 +97,27 @@ def train(
         optimiser: ``adam`` is the paper's, under a constant and a cosine schedule. ``bfgs`` stops by itself,
             usually after a few hundred updates, and starts a second time if it ends over half a point short of
             what the prompts allow. By default Adam runs, and BFGS goes on if Adam ends that short.
+        tolerance: BFGS stops once the last third of its updates has gained less than this share of the loss.
         engine: ``auto``, ``numba``, ``triton`` or ``torch``.
         progress: whether a run of more than two seconds shows a progress bar.
     """
     if optimiser not in (None, "adam", "bfgs"):
         raise ValueError(f"optimiser must be adam or bfgs; got {optimiser!r}.")
     data = TrainingSet.draw(mixture, epsilon, depth, tasks, demonstrations, seed)
-    (run,) = train_each(
-        [data], Engine.choose(device, engine), whole_number("steps", steps), optimiser, progress
-    )
+    steps, tolerance = whole_number("steps", steps), real_number("tolerance", tolerance)
+    (run,) = train_each([data], Engine.choose(device, engine), steps, optimiser, progress, tolerance)
     if run.warning:
         warnings.warn(run.warning, ShortfallWarning, stacklevel=2)
     return run
 
 
 def train_each(
-    sets: Sequence[TrainingSet], engine: Engine, steps: int, optimiser: str | None, progress: bool = True
+    sets: Sequence[TrainingSet],
+    engine: Engine,
+    steps: int,
+    optimiser: str | None,
+    progress: bool = True,
+    tolerance: float = TOLERANCE,
 ) -> list[Run]:
     """A run for each training set. They have one depth, so that a GPU can train them in the same launches."""
     engine = engine.at_order(max(data.order for data in sets))
@@ -128,7 +134,8 @@ def train_each(
         if optimiser != "bfgs":
             histories = engine.adam(losses, [data.start for data in sets], steps, tick)
         if optimiser != "adam":
-            histories = [_with_bfgs(*each, steps, tick) for each in zip(sets, losses, histories, strict=True)]
+            so_far = zip(sets, losses, histories, strict=True)
+            histories = [_with_bfgs(*each, steps, tick, tolerance) for each in so_far]
 
     runs = []
     for data, passes in zip(sets, histories, strict=True):
@@ -136,9 +143,9 @@ def train_each(
         best, step = best_of(passes)
         order, error = sufficient_order(torch.tensor(best.weights[step]), data.source, engine, data.order)
         if order > data.order:
-            runs += train_each([replace(data, order=order)], engine, steps, optimiser, progress)
+            runs += train_each([replace(data, order=order)], engine, steps, optimiser, progress, tolerance)
         else:
-            runs.append(_conclude(data, passes, engine, error))
+            runs.append(_conclude(data, passes, engine, error, tolerance))
     return runs
 
 
@@ -151,11 +158,16 @@ def require_room(data: TrainingSet, engine: Engine, steps: int) -> None:
 
 
 def _with_bfgs(
-    data: TrainingSet, loss: Objective, adam: list[Schedule], steps: int, tick: Callable[[], object]
+    data: TrainingSet,
+    loss: Objective,
+    adam: list[Schedule],
+    steps: int,
+    tick: Callable[[], object],
+    tolerance: float,
 ) -> list[Schedule]:
     """Adam's passes, if there are any, and those of BFGS that it takes to come near what the prompts allow."""
     tasks = data.source.tasks
-    passes = [*adam] or [bfgs(loss, data.start, steps, tasks, tick)]
+    passes = [*adam] or [bfgs(loss, data.start, steps, tasks, tick, tolerance)]
 
     def could_gain() -> bool:
         best, step = best_of(passes)
@@ -163,14 +175,20 @@ def _with_bfgs(
 
     if adam and could_gain():
         best, step = best_of(passes)
-        passes.append(bfgs(loss, best.weights[step], steps, tasks, tick, units=1.0, name="bfgs after adam"))
+        passes.append(
+            bfgs(loss, best.weights[step], steps, tasks, tick, tolerance, units=1.0, name="bfgs after adam")
+        )
     if data.depth > 1 and steps > CANDIDATES and could_gain():
         start, units = second_start(loss, data.source, data.depth)
-        passes.append(bfgs(loss, start, steps, tasks, tick, units=units, name="bfgs from a second start"))
+        passes.append(
+            bfgs(loss, start, steps, tasks, tick, tolerance, units=units, name="bfgs from a second start")
+        )
     return passes
 
 
-def _conclude(data: TrainingSet, passes: list[Schedule], engine: Engine, compression_error: float) -> Run:
+def _conclude(
+    data: TrainingSet, passes: list[Schedule], engine: Engine, error: float, tolerance: float
+) -> Run:
     """Keep the point with the least loss, in the mixture's own units."""
     schedules = tuple(replace(each, weights=data.unscaled(each.weights)) for each in passes)
     best, step = best_of(schedules)
@@ -185,8 +203,8 @@ def _conclude(data: TrainingSet, passes: list[Schedule], engine: Engine, compres
         updates=sum(schedule.updates for schedule in schedules),
         engine=engine.name,
         order=data.order,
-        compression_error=compression_error,
-        stopped=why_stopped(best, data.source.tasks),
+        compression_error=error,
+        stopped=why_stopped(best, data.source.tasks, tolerance),
         warning=diagnose(data, best.weights[step], best),
     )
 

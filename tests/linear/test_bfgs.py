@@ -46,6 +46,13 @@ def test_it_says_why_it_stopped(device, engine):
     assert ((few.model.direction(contexts.matrices) * contexts.queries).sum(-1) > 0).all()
 
 
+def test_a_smaller_tolerance_trains_for_longer():
+    given = {"mixture": ricl.GaussianMixture.from_spectrum(3, 10, 3), "depth": 3, "optimiser": "bfgs"}
+    usual, strict = ricl.train(**given), ricl.train(**given, tolerance=1e-5)
+    assert strict.loss < usual.loss and strict.stopped == "converged"
+    assert ricl.train(**given, steps=usual.updates, tolerance=1e-5).stopped == "out of steps"
+
+
 def test_it_steps_back_from_an_overflow():
     overflows = []
 
