@@ -1,0 +1,70 @@
+"""Every result has a folded proof, its checks exist, and the map of results shows what the proofs say."""
+
+import re
+from xml.etree import ElementTree
+
+import nbformat
+import pytest
+
+from tests.support import ROOT
+from tools.draw_results_map import BOXES, MAP, Result, arrows, read_results
+
+REDRAW = "run python -m tools.draw_results_map"
+
+
+@pytest.fixture(scope="module")
+def results():
+    return read_results()
+
+
+def markdown(pattern):
+    cells = (cell for path in ROOT.glob(pattern) for cell in nbformat.read(path, 4).cells)
+    return "\n".join(cell.source for cell in cells if cell.cell_type == "markdown")
+
+
+def test_all_eighteen_results_are_stated_and_proved(results):
+    assert results.keys() == BOXES.keys()
+    assert len(results) == 18
+
+
+def test_the_map_shows_what_the_proofs_use(results):
+    drawing = ElementTree.parse(MAP)
+    drawn = [tuple(title.text.split(" to ")) for title in drawing.iterfind("{*}path/{*}title")]
+    assert sorted(drawn) == sorted(arrows(results)), REDRAW
+    boxes = {
+        box.findtext(".//{*}text"): (box.get("href"), box.findtext("{*}title"))
+        for box in drawing.iterfind("{*}a")
+    }
+    assert boxes == {result.name: (result.link, result.tooltip) for result in results.values()}, REDRAW
+
+
+def test_a_proof_declares_each_result_whose_claims_it_borrows(results):
+    folds = re.findall(
+        r"<summary>Proof of \w+ (\w\.\d)</summary>(.*?)</details>", markdown("notebooks/*.ipynb"), re.S
+    )
+    for number, proof in folds:
+        borrowed = re.findall(r"(?:[Bb]y|proof\s+of)\s+\[?(?:Lemma|Theorem)\s+(\w\.\d)", proof)
+        assert set(borrowed) <= {number, *results[number].uses}, number
+
+
+def test_proofs_and_checks_link_to_each_other():
+    linked = set(re.findall(r"\]\(checks/(\w+)\.ipynb#(check-[\w-]+)\)", markdown("notebooks/*.ipynb")))
+    present = {
+        (path.stem, heading)
+        for path in ROOT.glob("notebooks/checks/*.ipynb")
+        for heading in re.findall(r"^### (check-[\w-]+)$", markdown(f"notebooks/checks/{path.name}"), re.M)
+    }
+    assert linked and linked == present
+
+
+def test_a_statement_with_no_proof_is_refused(tmp_path):
+    statement = nbformat.v4.new_markdown_cell("> **Lemma B.1 (Title).** A claim.")
+    nbformat.write(nbformat.v4.new_notebook(cells=[statement]), tmp_path / "chapter.ipynb")
+    with pytest.raises(ValueError, match=r"no folded proof of Lemma B\.1"):
+        read_results(tmp_path)
+
+
+def test_an_arrow_that_a_chain_implies_is_left_out():
+    uses = {"a": [], "b": ["a"], "c": ["b"], "d": ["a", "c"]}
+    results = {name: Result(name, "", used) for name, used in uses.items()}
+    assert arrows(results) == [("a", "b"), ("b", "c"), ("c", "d")]
