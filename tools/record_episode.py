@@ -24,7 +24,6 @@ import ricl_core as ricl
 from ricl_core.images import (
     CERTIFIED,
     RULES,
-    Episodes,
     ImageModel,
     SoftmaxTransformer,
     attack,
@@ -34,7 +33,7 @@ from ricl_core.images import (
 from ricl_core.images.attacks import PGD_STEPS
 from ricl_core.images.evaluation import frozen_reader
 from ricl_core.images.pictures import as_rows
-from ricl_core.linear import pgd
+from ricl_core.linear import Tokens, pgd
 
 CLASSES = ("T-shirt", "Trousers")  # labels 0 and 1 in the data set, and -1 and +1 here
 EPSILONS = np.arange(7) / 10
@@ -64,7 +63,7 @@ def open_models(runs: Path, seed: int) -> dict[str, ImageModel]:
 
 
 @torch.no_grad()
-def attack_transformer(model: ImageModel, task: Episodes, radii: np.ndarray) -> Attacked:
+def attack_transformer(model: ImageModel, task: Tokens, radii: np.ndarray) -> Attacked:
     """The most harmful shift found within each radius, by PGD or by Table 1's attacks at the largest radius."""
     reader = frozen_reader(cast(SoftmaxTransformer, model.transformer))
     score = reader(task.x, task.y)
@@ -73,20 +72,20 @@ def attack_transformer(model: ImageModel, task: Episodes, radii: np.ndarray) -> 
     for radius in radii.tolist():
         if radius > 0:
             climbed = (
-                pgd(score, task.queries, task.answers, radius, PGD_STEPS, stream(0, "pgd")) - task.queries
+                pgd(score, task.queries, task.labels, radius, PGD_STEPS, stream(0, "pgd")) - task.queries
             )
             for shifts in (climbed, suite * (suite.norm(dim=-1, keepdim=True) <= radius)):
-                worse = task.answers * (score(task.queries + shifts) - score(task.queries + best)) < 0
+                worse = task.labels * (score(task.queries + shifts) - score(task.queries + best)) < 0
                 best = torch.where(worse[..., None], shifts, best)
         yield best[0], score(task.queries + best)[0]
 
 
-def attack_linear_rule(rule: Callable[..., Tensor], task: Episodes, radii: np.ndarray) -> Attacked:
+def attack_linear_rule(rule: Callable[..., Tensor], task: Tokens, radii: np.ndarray) -> Attacked:
     """The exact attack on a rule that is linear in the query."""
     queries = task.queries.clone().requires_grad_()
     (slopes,) = torch.autograd.grad(rule(task.x, task.y, queries).sum(), queries)
     for radius in radii.tolist():
-        shifts = -radius * task.answers[..., None] * torch.nn.functional.normalize(slopes, dim=-1)
+        shifts = -radius * task.labels[..., None] * torch.nn.functional.normalize(slopes, dim=-1)
         yield shifts[0], rule(task.x, task.y, task.queries + shifts)[0].detach()
 
 
@@ -102,9 +101,7 @@ def record(models: dict[str, ImageModel], demonstrations: np.ndarray, queries: n
     y, answers = (
         torch.tensor([-1.0, 1.0]).repeat_interleave(len(part) // 2) for part in (demonstrations, queries)
     )
-    task = Episodes(
-        model.features(demonstrations)[None], y[None], model.features(queries)[None], answers[None]
-    )
+    task = Tokens(model.features(demonstrations)[None], y[None], model.features(queries)[None], answers[None])
     root = math.sqrt(model.protocol.components)
     rules = {
         **{

@@ -13,7 +13,7 @@ from pyautoattack.fab_pt import FABAttack_PT
 from torch import Tensor
 
 from ..linear.scoring.pgd import Scorer, into_ball, pgd
-from .episodes import Episodes
+from ..linear.tokens import Tokens
 from .protocol import stream
 
 Reader = Callable[[Tensor, Tensor], Scorer]  # demonstrations and labels to a scorer of (T, M, d) queries
@@ -36,7 +36,7 @@ class Outcome:
 
 @torch.no_grad()
 def attack(
-    reader: Reader, episodes: Episodes, radius: float, seed: int, methods: Sequence[str] = ("fab", "apgd")
+    reader: Reader, episodes: Tokens, radius: float, seed: int, methods: Sequence[str] = ("fab", "apgd")
 ) -> Outcome:
     """Run `methods` ("fab", "apgd", "pgd") in turn, each on the queries that are still unbroken.
 
@@ -46,8 +46,8 @@ def attack(
         raise ValueError(
             f"Needed a positive radius and methods among fab, apgd, pgd, got {radius}, {methods}"
         )
-    x, y, queries, answers = episodes
-    distances = torch.where(answers * reader(x, y)(queries) > 0, torch.inf, 0.0)
+    x, y, queries, labels = episodes
+    distances = torch.where(labels * reader(x, y)(queries) > 0, torch.inf, 0.0)
     shifts = torch.zeros_like(queries)
     size = tasks_at_once(queries.device, x.shape[1] + queries.shape[1])
     for method in methods:
@@ -60,9 +60,9 @@ def attack(
             front = unbroken[tasks].int().argsort(dim=1, descending=True, stable=True)[:, : counts[tasks[0]]]
             at = tasks[:, None], front
             score = reader(x[tasks], y[tasks])
-            found = _search(method, score, queries[at], answers[at], radius, seed, start)
+            found = _search(method, score, queries[at], labels[at], radius, seed, start)
             length = found.norm(dim=-1)
-            better = ~(answers[at] * score(queries[at] + found) > 0) & (length < distances[at])
+            better = ~(labels[at] * score(queries[at] + found) > 0) & (length < distances[at])
             distances[at] = torch.where(better, length, distances[at])
             shifts[at] = torch.where((better & (length <= radius))[..., None], found, shifts[at])
     return Outcome(distances, shifts)
@@ -77,12 +77,12 @@ def tasks_at_once(device: torch.device, tokens: int) -> int:
 
 
 def _search(
-    method: str, score: Scorer, queries: Tensor, answers: Tensor, radius: float, seed: int, block: int
+    method: str, score: Scorer, queries: Tensor, labels: Tensor, radius: float, seed: int, block: int
 ) -> Tensor:
     rng = stream(seed, method, block)
     inside = radius * (1 - 1e-5)  # so that rounding cannot carry a shift out of the ball
     if method == "pgd":
-        return into_ball(pgd(score, queries, answers, radius, PGD_STEPS, rng) - queries, inside)
+        return into_ball(pgd(score, queries, labels, radius, PGD_STEPS, rng) - queries, inside)
     boxed = _Boxed(score, queries, radius)
     settings = {"norm": "L2", "n_iter": ITERATIONS, "eps": radius / boxed.side, "device": queries.device}
     # `attack_single_run` keeps every row in its place. `perturb` drops rows, which would mix up the tasks.
@@ -93,7 +93,7 @@ def _search(
     apgd.init_hyperparam(boxed.points)
     with torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(int(rng.integers(2**63)))
-        worst, *_ = apgd.attack_single_run(boxed.points, (answers > 0).long().flatten())
+        worst, *_ = apgd.attack_single_run(boxed.points, (labels > 0).long().flatten())
     return into_ball(boxed.shifts(worst), inside)
 
 

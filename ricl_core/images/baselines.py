@@ -6,14 +6,14 @@ from typing import Self
 import numpy as np
 import torch
 
+from ..linear.tokens import Tokens
 from ..theory import plug_in_rule
-from .episodes import Episodes
 from .features import Classes
 
 LEAST_VARIANCE = 1e-12  # as a share of the greatest; less is rounding
 
 
-def linear_distances(episodes: Episodes, radius: float | None) -> np.ndarray:
+def linear_distances(episodes: Tokens, radius: float | None) -> np.ndarray:
     """Each query's distance to its task's boundary, (T, M), or 0 if it is on the wrong side.
 
     The boundary passes through the midpoint of the context's class means. With `radius=None` its normal is
@@ -21,14 +21,14 @@ def linear_distances(episodes: Episodes, radius: float | None) -> np.ndarray:
     Lemma B.3 for that radius, with the context's pooled covariance standing in for Σ.
     """
     distances = []
-    for x, y, queries, answers in zip(*(field.cpu().double().numpy() for field in episodes), strict=True):
+    for x, y, queries, labels in zip(*(field.cpu().double().numpy() for field in episodes), strict=True):
         positive, negative = x[y > 0].mean(axis=0), x[y < 0].mean(axis=0)
         centre, mean = (positive + negative) / 2, (positive - negative) / 2
         direction = (
             mean if radius is None else plug_in_direction(x - centre - y[:, None] * mean, mean, radius)
         )
         length = np.linalg.norm(direction) or np.inf  # equal means leave no rule, and every query is an error
-        distances.append(np.maximum(answers * ((queries - centre) @ direction) / length, 0))
+        distances.append(np.maximum(labels * ((queries - centre) @ direction) / length, 0))
     return np.array(distances)
 
 
@@ -63,7 +63,7 @@ class Prior:
         scatter = np.sum([rows.T @ rows for rows in residuals], axis=0)
         return cls(scatter / (sum(map(len, classes.train)) - len(means)), np.cov(means.T))
 
-    def directions(self, episodes: Episodes, radius: float, weight: float) -> torch.Tensor:
+    def directions(self, episodes: Tokens, radius: float, weight: float) -> torch.Tensor:
         """The plug-in direction of each centred prompt, (T, d), with both of its estimates improved.
 
         A Wiener filter shrinks the mean, and the covariance is `weight` parts the prior's to 1 - `weight` its own.

@@ -1,20 +1,22 @@
 """From a direction to a rule that is linear in the query, and to each query's exact distance from an error."""
 
+from dataclasses import replace
+
 import torch
 from torch import Tensor
 from torch.nn.functional import normalize
 
-from .episodes import Episodes
+from ..linear.tokens import Tokens
 
 SMOOTHING = 0.25  # the width of a smoothed step, in standard deviations of a prompt's positions
 THRESHOLDS, REACH = 65, 4  # how many are tried, and how many deviations they reach beyond the radius
 POLISH_STEPS, POLISH_RATE = 40, 0.3
 
 
-def centred(episodes: Episodes) -> Episodes:
+def centred(episodes: Tokens) -> Tokens:
     """Move each task so that its demonstrations have mean zero. That changes no distance."""
     centre = episodes.x.mean(dim=1, keepdim=True)
-    return episodes._replace(x=episodes.x - centre, queries=episodes.queries - centre)
+    return replace(episodes, x=episodes.x - centre, queries=episodes.queries - centre)
 
 
 def positions(points: Tensor, directions: Tensor) -> Tensor:
@@ -29,7 +31,7 @@ def deviations(along: Tensor) -> Tensor:
 
 
 @torch.no_grad()
-def fitted_thresholds(episodes: Episodes, directions: Tensor, radius: float) -> Tensor:
+def fitted_thresholds(episodes: Tokens, directions: Tensor, radius: float) -> Tensor:
     """For each centred prompt, the position of the boundary that certifies most demonstrations, (T, 1).
 
     The count is smoothed. It moves the boundary towards the tighter class, and where the classes lie too near
@@ -44,7 +46,7 @@ def fitted_thresholds(episodes: Episodes, directions: Tensor, radius: float) -> 
 
 
 @torch.no_grad()
-def polished(episodes: Episodes, directions: Tensor, radius: float, trust: Tensor) -> Tensor:
+def polished(episodes: Tokens, directions: Tensor, radius: float, trust: Tensor) -> Tensor:
     """Turn each direction so that it certifies more of its centred prompt, by gradient ascent on the smoothed count.
 
     Means and covariances miss the shape of a class, which this count sees. `trust` (d,) scales each component's step.
@@ -59,9 +61,9 @@ def polished(episodes: Episodes, directions: Tensor, radius: float, trust: Tenso
     return unit
 
 
-def certified_radii(episodes: Episodes, directions: Tensor, thresholds: Tensor | float = 0.0) -> Tensor:
+def certified_radii(episodes: Tokens, directions: Tensor, thresholds: Tensor | float = 0.0) -> Tensor:
     """Each centred query's distance to the boundary, (T, M), or 0 if it is on the wrong side.
 
     No shorter move causes an error, and a move of this length straight at the boundary does.
     """
-    return (episodes.answers * (positions(episodes.queries, directions) - thresholds)).clamp_min(0)
+    return (episodes.labels * (positions(episodes.queries, directions) - thresholds)).clamp_min(0)

@@ -1,32 +1,18 @@
 """Binary in-context tasks, each made from a pair of classes."""
 
-from collections.abc import Iterator
 from itertools import combinations
-from typing import NamedTuple
 
 import numpy as np
 import torch
 
+from ..linear.tokens import Tokens
 from .features import Classes
 from .protocol import Protocol
 
-
-class Episodes(NamedTuple):
-    """T tasks with N demonstrations and M queries each. Labels are ±1."""
-
-    x: torch.Tensor  # (T, N, d)
-    y: torch.Tensor  # (T, N)
-    queries: torch.Tensor  # (T, M, d)
-    answers: torch.Tensor  # (T, M)
-
-    def batches(self, size: int, device: torch.device) -> Iterator["Episodes"]:
-        """The fewest batches of at most `size` tasks, as equal as they can be."""
-        count = -(-len(self.x) // size)
-        for parts in zip(*(field.tensor_split(count) for field in self), strict=True):
-            yield Episodes(*(part.to(device) for part in parts))
+Episodes = Tokens  # few-shot learning's word for such tasks
 
 
-def pretraining_episodes(classes: Classes, protocol: Protocol, rng: np.random.Generator) -> Episodes:
+def pretraining_episodes(classes: Classes, protocol: Protocol, rng: np.random.Generator) -> Tokens:
     """One epoch: shuffle the classes and pair neighbours. With an odd number, the last one sits out."""
     order = rng.permutation(len(classes.names))
     size = protocol.demonstrations + protocol.queries
@@ -34,7 +20,7 @@ def pretraining_episodes(classes: Classes, protocol: Protocol, rng: np.random.Ge
     return _pair_up(drawn[:, : protocol.demonstrations], drawn[:, protocol.demonstrations :])
 
 
-def held_out_episodes(classes: Classes, protocol: Protocol, rng: np.random.Generator) -> Episodes:
+def held_out_episodes(classes: Classes, protocol: Protocol, rng: np.random.Generator) -> Tokens:
     """Every pair of classes once, with training images as demonstrations and query images as queries."""
     members = [
         index for pair in combinations(range(len(classes.names)), 2) for index in rng.permutation(pair)
@@ -49,11 +35,11 @@ def _draw(rows: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
     return rows[rng.choice(len(rows), count, replace=False)]
 
 
-def _pair_up(demonstrations: np.ndarray, queries: np.ndarray) -> Episodes:
+def _pair_up(demonstrations: np.ndarray, queries: np.ndarray) -> Tokens:
     """Join classes 2t and 2t + 1, each (count, d), into task t, with labels -1 and +1."""
     fields = []
     for rows in (demonstrations, queries):
         classes, count, width = rows.shape
         labels = torch.tensor([-1.0, 1.0]).repeat_interleave(count).repeat(classes // 2, 1)
         fields += [torch.from_numpy(rows).reshape(classes // 2, 2 * count, width), labels]
-    return Episodes(*fields)
+    return Tokens(*fields)

@@ -9,9 +9,10 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from ..linear.tokens import Tokens
 from .attacks import Reader, attack
 from .baselines import linear_distances
-from .episodes import Episodes, held_out_episodes
+from .episodes import held_out_episodes
 from .features import Split
 from .model import SoftmaxTransformer
 from .protocol import Protocol, stream
@@ -19,23 +20,23 @@ from .protocol import Protocol, stream
 CURVE = np.arange(21) / 10  # attack strengths at which accuracy is kept, as multiples of the test epsilon
 
 
-def final_episodes(split: Split, protocol: Protocol, seed: int) -> Episodes:
+def final_episodes(split: Split, protocol: Protocol, seed: int) -> Tokens:
     """The test episodes, which every model and baseline of a seed shares."""
     return held_out_episodes(split.test, protocol, stream(seed, "test"))
 
 
-def evaluate_baseline(episodes: Episodes, epsilon: float, test_epsilon: float) -> dict[str, Any]:
+def evaluate_baseline(episodes: Tokens, epsilon: float, test_epsilon: float) -> dict[str, Any]:
     """Exact errors of the plug-in rule for `epsilon`, or of the nearest-mean rule if that is 0."""
     root = math.sqrt(episodes.x.shape[-1])
     return summary_of(linear_distances(episodes, epsilon * root or None), test_epsilon, test_epsilon * root)
 
 
 def evaluate_transformer(
-    model: SoftmaxTransformer, episodes: Episodes, test_epsilon: float, seed: int
+    model: SoftmaxTransformer, episodes: Tokens, test_epsilon: float, seed: int
 ) -> dict[str, Any]:
     """Errors under FAB and APGD-CE in float32. PGD runs apart from them, as a check on their strength."""
     radius = test_epsilon * math.sqrt(episodes.x.shape[-1])
-    episodes = Episodes(*(field.to(model.roles.device) for field in episodes))
+    episodes = Tokens(*(field.to(model.roles.device) for field in episodes))
     reader = frozen_reader(model)
     suite, check = (
         attack(reader, episodes, radius, seed, methods).distances.cpu().numpy()

@@ -7,8 +7,9 @@ import torch
 from torch import Tensor, nn
 
 from ..linear.runtime.progress import progress_bar
+from ..linear.tokens import Tokens
 from .certificates import SMOOTHING, centred, deviations, fitted_thresholds, polished, positions
-from .episodes import Episodes, pretraining_episodes
+from .episodes import pretraining_episodes
 from .features import Classes
 from .protocol import Protocol, stream
 from .training import rate_factor
@@ -47,7 +48,7 @@ class DiagonalTransformer(nn.Module):
         self.slopes = nn.Parameter(torch.zeros(depth, 1))
 
     def forward(self, x: Tensor, y: Tensor, queries: Tensor) -> Tensor:
-        task = centred(Episodes(x, y, queries, y))
+        task = centred(Tokens(x, y, queries, y))
         theta = self.polished_directions(task)
         return positions(task.queries, theta) - fitted_thresholds(task, theta, self.radius)
 
@@ -63,7 +64,7 @@ class DiagonalTransformer(nn.Module):
         p[:, -1] = 1
         return torch.diag_embed(p), torch.diag_embed(q)
 
-    def directions(self, episodes: Episodes) -> Tensor:
+    def directions(self, episodes: Tokens) -> Tensor:
         """θ of each task's prompt, (T, d). A query scores θ · query."""
         x, y = episodes.x, episodes.y
         first, *later = self.steps() / x.shape[1]
@@ -73,16 +74,16 @@ class DiagonalTransformer(nn.Module):
             theta = theta + step * (residuals @ x)
         return theta[:, 0]
 
-    def polished_directions(self, episodes: Episodes) -> Tensor:
+    def polished_directions(self, episodes: Tokens) -> Tensor:
         """θ of each centred prompt after ``polished``, which trusts a component as far as the first layer does."""
         first = self.steps()[0]
         return polished(episodes, self.directions(episodes), self.radius, (first / first.max()) ** 2)
 
-    def loss(self, episodes: Episodes) -> Tensor:
+    def loss(self, episodes: Tokens) -> Tensor:
         """A smoothed share of centred queries that lie within the radius of an error."""
         theta = self.directions(episodes)
         width = SMOOTHING * deviations(positions(episodes.x, theta.detach()))
-        margins = episodes.answers * positions(episodes.queries, theta) - self.radius
+        margins = episodes.labels * positions(episodes.queries, theta) - self.radius
         return torch.sigmoid(-margins / width).mean()
 
 
@@ -103,7 +104,7 @@ def pretrain_learners(
     with progress_bar("certified", protocol.epochs, "epoch") as tick:
         for epoch in range(protocol.epochs):
             episodes = pretraining_episodes(classes, protocol, stream(seed, "certified", epoch))
-            episodes = centred(Episodes(*(field.to(device) for field in episodes)))
+            episodes = centred(Tokens(*(field.to(device) for field in episodes)))
             optimizer.param_groups[0]["lr"] = PEAK_RATE * rate_factor(epoch, protocol.epochs)
             optimizer.zero_grad()
             for learner in learners:

@@ -6,8 +6,9 @@ from dataclasses import replace
 
 import numpy as np
 
+from ..linear.tokens import Tokens
 from .baselines import linear_distances
-from .episodes import Episodes, held_out_episodes
+from .episodes import held_out_episodes
 from .features import Classes, deal
 from .pca import PCA
 from .pictures import ImageSet
@@ -60,22 +61,24 @@ def split_errors(
 
 def _variants(
     subspace: Subspace, protocol: Protocol, epsilon: float, seed: int
-) -> dict[str, tuple[Episodes, float]]:
+) -> dict[str, tuple[Tokens, float]]:
     _, validation, members = deal(len(subspace.names), protocol, seed)
     variances, axes = subspace.pca(np.concatenate([members, validation]), protocol.components)
     test = subspace.classes(members, axes)
 
-    def draw(classes: Classes, purpose: str = "test", sizes: Protocol = protocol) -> Episodes:
+    def draw(classes: Classes, purpose: str = "test", sizes: Protocol = protocol) -> Tokens:
         return held_out_episodes(classes, sizes, stream(seed, purpose))
 
     episodes, radius = draw(test), epsilon * math.sqrt(protocol.components)
     half = protocol.components // 2
-    narrow = episodes._replace(x=episodes.x[..., :half], queries=episodes.queries[..., :half])
+    narrow = replace(episodes, x=episodes.x[..., :half], queries=episodes.queries[..., :half])
     fewer = replace(protocol, demonstrations=max(2, protocol.demonstrations // 2))
     # A direction with no variance beyond rounding is dropped, not magnified.
     scale = np.where(variances > 1e-6 * variances[0], variances, np.inf) ** -0.5
-    white = episodes._replace(
-        x=episodes.x * episodes.x.new_tensor(scale), queries=episodes.queries * episodes.x.new_tensor(scale)
+    white = replace(
+        episodes,
+        x=episodes.x * episodes.x.new_tensor(scale),
+        queries=episodes.queries * episodes.x.new_tensor(scale),
     )
     return {
         "protocol": (episodes, radius),

@@ -14,12 +14,13 @@ from pydantic import Field
 from ..experiments.parameters import Count, Counts, Location, Parameters, Real
 from ..linear.runtime.devices import full_precision, resolve_device
 from ..linear.runtime.progress import progress_bar
+from ..linear.tokens import Tokens
 from .jobs import ImageJob, ImageParameters, threads_for  # names a missing extra, so it is first
 
 # isort: split
 from .baselines import Prior
 from .certificates import centred, certified_radii, fitted_thresholds
-from .episodes import Episodes, held_out_episodes
+from .episodes import held_out_episodes
 from .evaluation import final_episodes, summary_of
 from .features import Split
 from .learner import pretrain_learners
@@ -28,7 +29,7 @@ from .splits import Subspace, split_errors
 
 PRIOR_WEIGHTS = (0.25, 0.5, 0.75, 1.0)
 VALIDATION_QUERIES = 50  # of each class in a task, at most
-Directions = Callable[[Episodes], torch.Tensor]
+Directions = Callable[[Tokens], torch.Tensor]
 
 
 class _Candidate(NamedTuple):
@@ -141,11 +142,11 @@ class CertifiedJob:
             for name, candidate in candidates.items()
         }
 
-    def _test(self, candidate: _Candidate, episodes: Episodes) -> dict[str, Any]:
+    def _test(self, candidate: _Candidate, episodes: Tokens) -> dict[str, Any]:
         """The rule's errors, and those that it would make without its last one or two stages."""
         summary = partial(summary_of, test_epsilon=self.base.test_epsilon, radius=self.radius)
         radii, rough = self._radii(episodes, candidate.final(episodes)), candidate.rough(episodes)
-        outcome, says_plus = summary(radii), (radii > 0) == (episodes.answers.numpy() > 0)
+        outcome, says_plus = summary(radii), (radii > 0) == (episodes.labels.numpy() > 0)
         outcome["metrics"]["one_answer"] = np.mean(says_plus.all(axis=1) | ~says_plus.any(axis=1))
         stages = {
             "midpoint": certified_radii(episodes, rough).numpy(),
@@ -157,7 +158,7 @@ class CertifiedJob:
             }
         return outcome
 
-    def _radii(self, episodes: Episodes, directions: torch.Tensor) -> np.ndarray:
+    def _radii(self, episodes: Tokens, directions: torch.Tensor) -> np.ndarray:
         return certified_radii(
             episodes, directions, fitted_thresholds(episodes, directions, self.radius)
         ).numpy()

@@ -15,8 +15,9 @@ from torch.nn.functional import softplus
 from ..experiments.jobs import Stopwatch
 from ..linear.runtime.progress import progress_bar
 from ..linear.scoring.pgd import pgd
+from ..linear.tokens import Tokens
 from .cache import Layout, Saved, read, reuse, write
-from .episodes import Episodes, held_out_episodes, pretraining_episodes
+from .episodes import held_out_episodes, pretraining_episodes
 from .features import Split
 from .model import SoftmaxTransformer
 from .protocol import Protocol, identity, stream
@@ -154,15 +155,15 @@ class _Trainer:
         moments = {int(index): state for index, state in groups.items()}
         self.optimizer.load_state_dict({**self.optimizer.state_dict(), "state": moments})
 
-    def losses(self, batch: Episodes, steps: int, rng: np.random.Generator) -> Tensor:
+    def losses(self, batch: Tokens, steps: int, rng: np.random.Generator) -> Tensor:
         # One autocast block casts each weight once, and one reading of the context serves PGD and the loss.
         with torch.autocast(self.device.type, torch.bfloat16, enabled=self.bfloat16):
             memory, queries = self.model.read(batch.x, batch.y), batch.queries
             if self.radius > 0:
                 fixed = [(keys.detach(), values.detach()) for keys, values in memory]
                 score = partial(self.model.score, memory=fixed)
-                queries = pgd(score, queries, batch.answers, self.radius, steps, rng)
-            return softplus(-batch.answers * self.model.score(queries, memory))
+                queries = pgd(score, queries, batch.labels, self.radius, steps, rng)
+            return softplus(-batch.labels * self.model.score(queries, memory))
 
     def train_epoch(self, epoch: int) -> None:
         rng = stream(self.seed, self.purpose, epoch)

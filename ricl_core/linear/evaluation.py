@@ -12,11 +12,12 @@ from .loss import Threat, checked_norm
 from .sampling import TaskSource
 from .scoring.models import Model, as_defined, at_test_time, linear_transformer_in
 from .scoring.on_contexts import score_on_contexts
-from .scoring.on_tokens import OwnTasks, score_on_tokens
+from .scoring.on_tokens import score_on_tokens
 from .scoring.score import Score as Score
-from .tokens import Tokens
+from .tokens import Tokens, checked_tokens, fingerprint
 
 
+@torch.inference_mode(False)  # the attacks need gradients, whatever the caller's mode
 @torch.no_grad()
 def evaluate(
     model: Model,
@@ -34,21 +35,24 @@ def evaluate(
 ) -> Score:
     """A model's errors with no attack, and with each query attacked.
 
-    A rule that is linear in the query gets the exact attack, and on a mixture the exact error of Eq. A40. Any
-    other gets PGD, on 200 queries a task if they come from a mixture. A model that is not a ``LinearTransformer``
-    counts as linear if it proves so, to within rounding, at every query and at its worst attack.
+    A rule that is linear in the query gets the exact attack, and on a mixture the exact error of Eq. A40. Any other
+    gets the worse of PGD and an attack that needs no gradient, on 200 queries a task if they come from a mixture.
+    A model that is not a ``LinearTransformer`` counts as linear if it proves so, to within rounding, at every query
+    and at its worst attack.
 
     Test tasks are separate from training ones, even for the same seed. Four-scalar models that are scored one after
     another with the same mixture, sizes and seed share their contexts, which saves most of the time.
 
     Args:
         model: a module or function from x (T, N, d), y (T, N) and queries (T, M, d) to scores (T, M).
+            A score's sign is the answer.
         mixture: the task family, or tasks of your own, as ``Tokens`` or ``(x, y, queries, labels)``.
         epsilon: the attack's strength. Its radius is ε√d in the ℓ₂ norm, and ε in ℓ∞, whose ball just fits inside.
         demonstrations: N, in each task of a mixture.
         tasks: how many to draw from a mixture: 40,000 for a ``LinearTransformer``, and 1,000 for other models.
-        seed: fixes those tasks, and where PGD starts.
-        device: as in ``train``, like ``engine`` and ``progress``. The model itself stays where it is.
+        seed: fixes those tasks, and the attacks' random choices.
+        device: as in ``train``, like ``engine`` and ``progress``. It serves four-scalar models under an ℓ₂
+            attack. Any other model runs where its weights are.
         norm: 2 or ``math.inf``.
         radius: the attack's radius itself, in place of ``epsilon``. Either may be of any size.
     """
@@ -62,8 +66,9 @@ def evaluate(
         checked_norm(norm),
         whole_number("seed", seed, least=0),
     )
-    family = mixture if isinstance(mixture, GaussianMixture) else OwnTasks.checked(mixture)
-    unit = math.sqrt(family.dimension) if norm == 2 else 1.0
+    family = mixture if isinstance(mixture, GaussianMixture) else checked_tokens(mixture)
+    d = family.x.shape[-1] if isinstance(family, Tokens) else family.dimension
+    unit = math.sqrt(d) if norm == 2 else 1.0
     if radius is not None:
         epsilon = real_number("radius", radius) / unit
     epsilon = real_number("epsilon", epsilon)
@@ -75,9 +80,10 @@ def evaluate(
         "test_seed": seed,
     }
 
-    with at_test_time(model):
-        if isinstance(family, OwnTasks):
-            conditions |= family.summary()
+    with at_test_time(model) as model:
+        if isinstance(family, Tokens):
+            T, N = family.y.shape
+            conditions |= {"test_tasks": T, "test_demonstrations": N, "fingerprint": fingerprint(family)}
             return score_on_tokens(as_defined(model), family, threat, seed, backend, progress, conditions)
 
         # A linear transformer reads a prompt only through its context, and those are cheap to draw.

@@ -8,9 +8,9 @@ import torch
 from ricl_core.images import attacks
 from ricl_core.images.attacks import attack, tasks_at_once
 from ricl_core.images.baselines import linear_distances, plug_in_direction
-from ricl_core.images.episodes import Episodes
 from ricl_core.images.evaluation import evaluate_baseline, evaluate_transformer, final_episodes
 from ricl_core.images.training import pretrain
+from ricl_core.linear import Tokens
 from ricl_core.theory import GaussianMixture, robust_bayes
 
 
@@ -21,7 +21,7 @@ def gaussian_episodes(tasks, demonstrations, queries, width):
     for count in (demonstrations, queries):
         labels = torch.tensor([-1.0, 1.0]).repeat(tasks, count // 2)
         fields += [labels[..., None] * means + torch.randn(tasks, count, width, generator=generator), labels]
-    return Episodes(*fields)
+    return Tokens(*fields)
 
 
 def nearest_mean(gain):
@@ -35,10 +35,10 @@ def nearest_mean(gain):
 @pytest.mark.parametrize("methods", [("fab", "apgd"), ("fab",), ("apgd",), ("pgd",)], ids="+".join)
 @pytest.mark.parametrize(("gain", "extent"), [(1, 1), (200, 50), (1e-6, 50)])
 def test_attacks_on_a_linear_scorer_reach_its_exact_robust_accuracy(methods, gain, extent):
-    x, y, queries, answers = gaussian_episodes(11, 20, 40, 32)
+    x, y, queries, labels = gaussian_episodes(11, 20, 40, 32)
     scale = extent / queries.abs().max().item()
     episodes, radius, reader = (
-        Episodes(scale * x, y, scale * queries, answers),
+        Tokens(scale * x, y, scale * queries, labels),
         1.6 * scale,
         nearest_mean(gain),
     )
@@ -49,7 +49,7 @@ def test_attacks_on_a_linear_scorer_reach_its_exact_robust_accuracy(methods, gai
     broken = outcome.distances <= radius
     assert np.mean(broken.numpy() != (exact <= radius)) < 0.01
     assert outcome.shifts.double().norm(dim=-1).max() <= radius
-    assert torch.equal(answers * reader(episodes.x, y)(episodes.queries + outcome.shifts) <= 0, broken)
+    assert torch.equal(labels * reader(episodes.x, y)(episodes.queries + outcome.shifts) <= 0, broken)
     if "fab" in methods:
         assert outcome.distances.numpy() == pytest.approx(exact, rel=0.02, abs=1e-3 * radius)
 
@@ -117,6 +117,6 @@ def test_baselines_measure_the_distance_to_the_boundary():
     x = torch.tensor([[[1.0, 0, 0, 0], [3, 0, 0, 0], [7, 0, 0, 0], [9, 0, 0, 0]]])
     queries = torch.tensor([[[4.0, 8, 0, 0], [6, 0, 0, 0], [5.3, 0, 0, 0], [9, 0, 0, 0]]])
     labels = torch.tensor([[-1.0, -1, 1, 1]])
-    episodes = Episodes(x, labels, queries, labels)
+    episodes = Tokens(x, labels, queries, labels)
     assert linear_distances(episodes, None)[0] == pytest.approx([1, 0, 0.3, 4])
     assert evaluate_baseline(episodes, 0, 0.2)["metrics"] == {"clean_error": 0.25, "robust_error": 0.5}

@@ -62,8 +62,8 @@ def tagged(count):
 def class_pairs(episodes):
     """Each task's (negative, positive) classes, having checked that a label means one class throughout."""
     classes = torch.cat([episodes.x, episodes.queries], dim=1)[..., 0].int()
-    labels = torch.cat([episodes.y, episodes.answers], dim=1)
-    assert not episodes.y.sum(dim=1).any() and not episodes.answers.sum(dim=1).any()
+    labels = torch.cat([episodes.y, episodes.labels], dim=1)
+    assert not episodes.y.sum(dim=1).any() and not episodes.labels.sum(dim=1).any()
     return [
         tuple(row[signs == sign].unique().item() for sign in (-1, 1))
         for row, signs in zip(classes, labels, strict=True)

@@ -9,11 +9,12 @@ import torch
 import ricl_core as ricl
 from ricl_core.experiments.records import read_record, write_record
 from ricl_core.experiments.sweep import run_sweep
-from ricl_core.images import CertifiedParameters, Episodes, attack, final_episodes, studies
+from ricl_core.images import CertifiedParameters, attack, final_episodes, studies
 from ricl_core.images.baselines import Prior, plug_in_direction
 from ricl_core.images.certificates import centred, certified_radii, fitted_thresholds
 from ricl_core.images.features import Classes
 from ricl_core.images.learner import pretrain_learners
+from ricl_core.linear import Tokens
 from ricl_core.theory import plug_in_rule
 from tests.cuda_stand_in import Card
 
@@ -65,7 +66,7 @@ def test_pretraining_finds_the_components_in_which_classes_differ(small):
 
 def test_polish_certifies_more_of_the_prompt(learner, episodes):
     task = centred(episodes)
-    prompts = task._replace(queries=task.x, answers=task.y)
+    prompts = replace(task, queries=task.x, labels=task.y)
     rough, final = (
         (certified_radii(prompts, theta, fitted_thresholds(task, theta, RADIUS)) > RADIUS).sum()
         for theta in (learner.directions(task), learner.polished_directions(task))
@@ -76,7 +77,7 @@ def test_polish_certifies_more_of_the_prompt(learner, episodes):
 def test_the_boundary_moves_towards_the_tighter_class():
     y = torch.tensor([-1.0, 1.0]).repeat_interleave(2000)
     x = 3 * y + torch.where(y > 0, 0.3, 2.0) * torch.randn(4000, generator=torch.Generator().manual_seed(0))
-    task = Episodes(x[None, :, None], y[None], x[None, :, None], y[None])
+    task = Tokens(x[None, :, None], y[None], x[None, :, None], y[None])
     direction = torch.ones(1, 1)
     threshold = fitted_thresholds(task, direction, 0.5)
     assert 0 < threshold.item() < 2
@@ -103,7 +104,7 @@ def test_the_prior_drops_a_component_in_which_class_means_never_differ():
     assert prior.within == pytest.approx(np.eye(2), abs=0.05)
     y = torch.tensor([[-1.0, -1, 1, 1]])
     x = y[..., None] + torch.tensor([[[0.5, 0], [-0.5, 0], [0, 0.5], [0, -0.5]]])  # the mean is (1, 1)
-    (direction,) = prior.directions(Episodes(x, y, x, y), radius=0.1, weight=1.0)
+    (direction,) = prior.directions(Tokens(x, y, x, y), radius=0.1, weight=1.0)
     assert abs(direction[1]) < 0.05 * direction[0]
 
 
@@ -130,7 +131,7 @@ def test_the_test_classes_choose_nothing(tmp_path, monkeypatch):
 
     def with_wrong_answers(*arguments):
         task = final_episodes(*arguments)
-        return task._replace(answers=-task.answers)
+        return replace(task, labels=-task.labels)
 
     monkeypatch.setattr(studies, "final_episodes", with_wrong_answers)
     for one, other in zip(honest, sweep(tmp_path / "spoiled")[1], strict=True):

@@ -4,8 +4,15 @@ import pandas as pd
 import papermill
 import pytest
 
-import ricl_core as ricl
-from ricl_core.images import evaluate_baseline, final_episodes, split_accuracies, split_features
+from ricl_core.experiments import as_table, run_sweep
+from ricl_core.images import (
+    ImageParameters,
+    SplitsParameters,
+    evaluate_baseline,
+    final_episodes,
+    split_accuracies,
+    split_features,
+)
 from ricl_core.images.splits import Subspace, split_errors
 from ricl_core.images.tables import VARIANTS
 from tests.support import ROOT
@@ -28,21 +35,20 @@ def test_a_split_gives_table_1s_baselines_at_each_radius(tiles, small, seed):
             assert found[variant, rule] == pytest.approx(tuple(errors.values()), abs=0.011)
 
 
-@pytest.mark.parametrize("dataset", ["cifar100", "tiny_imagenet"])
-def test_the_recorded_splits_begin_with_table_1s(dataset):
-    runs = ricl.load_records(ricl.recorded_results("images")).query("dataset == @dataset")
-    (_, run), *_ = (
-        ricl.load_records(ricl.recorded_results("image_studies"))
-        .query("dataset == @dataset and experiment == 'image_splits'")
-        .iterrows()
-    )
-    splits = split_accuracies(run).robust["protocol"]
+def test_the_record_of_many_splits_gives_each_seed_the_accuracy_of_table_1s_own_jobs(tmp_path):
+    def runs_of(settings):
+        return as_table(run_sweep(settings.jobs(), tmp_path))
+
+    seeds = [4, 1]
+    splits = split_accuracies(runs_of(SplitsParameters.parse(seeds=seeds)).iloc[0]).robust["protocol"]
+    table_1 = runs_of(ImageParameters.parse(seeds=seeds, rules="nearest_mean, plug_in", output_dir=tmp_path))
     for rule, method in (("nearest_mean", "nearest_mean"), ("plug_in", "plug_in_bayes")):
-        exact = 100 * (1 - runs[runs.method == method].set_index("seed").robust_error)
-        assert len(exact) == 5
-        assert (splits[rule][exact.index] - exact).abs().max() < 1
+        exact = 100 * (1 - table_1[table_1.method == method].set_index("seed").robust_error)
+        assert splits[rule].to_dict() == pytest.approx(exact.to_dict(), abs=0.25)
+        assert abs(exact[4] - exact[1]) > 0.5  # so that swapped seeds would show
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("notebook", "name", "rows"),
     [("image_splits", "image-splits", 2 * 2 * len(VARIANTS)), ("certified_images", "certified", 2)],

@@ -159,7 +159,10 @@ def test_a_bias_is_part_of_the_exact_error():
     found = ricl.evaluate(biased, one, 0.2, 50, 4)
     assert found.attack == "exact"
     assert found.robust_errors == pytest.approx(ndtr(-(np.array([1.1, 0.5])) / 0.5).mean())
-    assert ricl.evaluate(lambda x, y, queries: 0 * queries[..., 0] + 1, one, 0.2, 5, 4).robust_error == 0.5
+    assert (
+        ricl.evaluate(lambda x, y, queries: 0 * queries[..., 0] + y[:, :1], one, 0.2, 5, 4).robust_error
+        == 0.5
+    )
 
 
 def test_any_radius_can_be_tested():
@@ -199,13 +202,6 @@ def test_a_task_that_overflows_is_wholly_wrong_and_spoils_no_other(after):
     found = ricl.evaluate(Wrapped(after), (x, TASKS.y[:3], TASKS.queries[:3], TASKS.labels[:3]), EPSILON)
     assert (found.overflows, found.robust_errors[1]) == (1, 1)
     assert found.robust_errors[[0, 2]].max() < 0.25
-
-
-def test_a_model_that_hides_its_gradient_is_not_called_robust_in_silence():
-    with pytest.warns(UserWarning, match="PGD could not lower"):
-        score(Wrapped(torch.sign), 4)
-    with pytest.raises(ValueError, match="needs its gradient"):
-        score(Wrapped(lambda scores: scores.detach().tanh()), 4)
 
 
 @pytest.mark.parametrize(

@@ -71,22 +71,19 @@ def weights_of(model: Model) -> Tensor | None:
     return next((tensor for tensor in tensors if tensor.is_floating_point()), None)
 
 
-def placed(model: _Any, device: torch.device) -> _Any:
-    """The model if it is on ``device``, or else a copy that is."""
-    weights = weights_of(model)
-    if weights is None or weights.device == torch.empty(0, device=device).device:
-        return model
-    return copy.deepcopy(model).to(device)  # type: ignore[attr-defined]
-
-
 @contextmanager
-def at_test_time(model: Model) -> Iterator[None]:
-    """Dropout and the like are off inside, and each module then gets its own mode back."""
+def at_test_time(model: Model) -> Iterator[Model]:
+    """Gives the model with dropout and the like off. Each module then gets its own mode back."""
+    if (weights := weights_of(model)) is not None and weights.is_inference():
+        model = copy.deepcopy(model)  # no gradient can pass through weights made in inference mode
     modes = [(module, module.training) for module in model.modules()] if isinstance(model, nn.Module) else []
     if isinstance(model, nn.Module):
         model.eval()
+    # cuDNN computes in TF32, and refuses an RNN's backward pass in eval mode.
+    cudnn, torch.backends.cudnn.enabled = torch.backends.cudnn.enabled, False
     try:
-        yield
+        yield model
     finally:
+        torch.backends.cudnn.enabled = cudnn
         for module, mode in modes:
             module.train(mode)

@@ -19,7 +19,7 @@ from ..streams import stream
 from ..tokens import haar_rotations
 from .gaussian import Directions, cosine, gaussian_errors, turned_back
 from .held_out import directions_on
-from .models import is_four_scalar, placed
+from .models import is_four_scalar
 from .score import Errors, Score
 
 
@@ -40,8 +40,8 @@ def score_on_contexts(
         order, error = sufficient_order(weights, source, engine)
         chunks = (gaussian_errors(rules, threat) for rules in directions_on(weights, source, order, engine))
     else:
-        model = placed(model, engine.device)
-        order, error, chunks = mixture.dimension, 0.0, _rotated_errors(model, source, threat, engine.device)
+        device = next(model.parameters()).device
+        order, error, chunks = mixture.dimension, 0.0, _rotated_errors(model, source, threat, device)
     parts = []
     with progress_bar("testing", source.tasks, "task", progress) as tick, engine.active():
         for part in chunks:

@@ -12,13 +12,16 @@ from ..loss import checked_norm
 Scorer = Callable[[Tensor], Tensor]  # queries (..., d) to scores (...), each from its own query alone
 
 
-def into_ball(shifts: Tensor, radius: float) -> Tensor:
+def into_ball(shifts: Tensor, radius: float, norm: float = 2) -> Tensor:
+    if norm != 2:
+        return shifts.clamp(-radius, radius)
     return shifts * (radius / shifts.norm(dim=-1, keepdim=True).clamp_min(radius))
 
 
 def steepest(gradient: Tensor, norm: float) -> Tensor:
     """The shift of length one that most raises a linear function with this gradient."""
-    return normalize(gradient, dim=-1, eps=1e-30) if norm == 2 else gradient.sign()
+    wide = gradient.to(torch.promote_types(gradient.dtype, torch.float32))  # 1e-30 is zero in float16
+    return normalize(wide, dim=-1, eps=1e-30).to(gradient) if norm == 2 else gradient.sign()
 
 
 def pgd(
@@ -50,5 +53,5 @@ def pgd(
             # The margin's gradient is parallel to the logistic loss's, and does not underflow.
             (gradient,) = torch.autograd.grad((answers * score(moved)).sum(), moved)
         shifts = shifts - radius / 4 * steepest(gradient.nan_to_num(0, 0, 0), norm)
-        shifts = into_ball(shifts, radius) if norm == 2 else shifts.clamp(-radius, radius)
+        shifts = into_ball(shifts, radius, norm)
     return queries + shifts

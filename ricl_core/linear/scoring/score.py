@@ -30,7 +30,7 @@ class Score:
         overflows: test contexts on which the model overflowed. Each counts as wholly wrong.
         order: the Lanczos order of the test contexts; d if they were not compressed.
         compression_error: the largest relative error of θ at that order, against the dense recursion.
-        attack: ``exact``, or ``pgd``, which may miss errors, so that ``robust_error`` is a lower bound.
+        attack: ``exact``, or ``pgd`` for a search, which may miss errors, so that ``robust_error`` is a lower bound.
         standard_error: of ``robust_error``, from its spread over tasks. It is NaN for a single task.
         conditions: what the model was tested on and against, as a record keeps it.
     """
