@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import numba
 import numpy as np
@@ -11,12 +12,14 @@ import torch
 from ...theory.checks import Array
 from ..lanczos import BREAKDOWN, Compressed
 from ..sampling import TaskSource
-from .kernel import Floats, layout, loss_and_gradient
+from .compiling import compiled, inlined
+from .kernel import ANY_SIZE, FIXED_SIZES, Floats, layout
 from .lanes import WIDTH
 from .tape import record
 
 # Not numba.get_num_threads(), which starts OpenMP and so resets torch's thread count.
 THREADS: int = numba.config.NUMBA_NUM_THREADS  # type: ignore[attr-defined]
+_FASTMATH = {"contract", "reassoc"}
 _WORK_FOR_A_THREAD = 150_000  # blocks × layers × n³: about 0.2 ms, or a few times the cost of waking it
 
 
@@ -27,7 +30,8 @@ def compress(source: TaskSource, order: int) -> Iterator[Compressed]:
         draw = source.draw([block])
         count, d = draw.means.shape
         outputs = [*np.zeros((3, count, order)), np.zeros((count, order, d))]
-        _lanczos(*(part.numpy() for part in draw), *outputs)
+        room = np.zeros((draw.pivots.shape[1] + 1, d)), np.empty(d)  # allocating in Numba is slow to compile
+        _lanczos(*(part.numpy() for part in draw), *room, *outputs)
         return [torch.from_numpy(output) for output in outputs]
 
     size = THREADS * max(1, 10_000 // (order * source.mixture.dimension))
@@ -52,24 +56,20 @@ class Objective:
         threads = min(blocks, worthwhile, THREADS)
         parts = layout(n, depth)
         self._spaces = _aligned_zeros(threads, parts[-1], WIDTH)
-        self._pool = ThreadPoolExecutor(threads)
+        self._kernel, self._pool = FIXED_SIZES.get(n, ANY_SIZE), ThreadPoolExecutor(threads)
         self._problem = parts, record(depth), data, self._tasks, float(radius)
         self._sums = np.empty((blocks, 1 + 4 * depth))
 
     def __call__(self, coefficients: Array) -> tuple[float, Array]:
         # Threads claim blocks and sleep when idle. prange's spinning barrier is 15× slower on a busy machine.
         shared = *self._problem, coefficients, np.zeros(1, np.int64), self._sums
-        helpers = [self._pool.submit(loss_and_gradient, space, *shared) for space in self._spaces[1:]]
-        loss_and_gradient(self._spaces[0], *shared)
-        for helper in helpers:
-            if not helper.cancel():
-                helper.result()
+        others = [self._pool.submit(self._kernel, space, *shared) for space in self._spaces[1:]]
+        self._kernel(self._spaces[0], *shared)
+        for other in others:
+            if not other.cancel():
+                other.result()
         means = self._sums.sum(axis=0) / self._tasks  # in block order, whatever the thread count
         return means[0], means[1:].reshape(-1, 4)
-
-
-# A helper left as a call is optimised once more on its way into Numba's cache, and then rounds differently.
-_inlined = numba.njit(fastmath={"contract", "reassoc"}, forceinline=True)
 
 
 def _aligned_zeros(*shape: int) -> Floats:
@@ -79,7 +79,7 @@ def _aligned_zeros(*shape: int) -> Floats:
     return buffer[start : start + size].reshape(shape)
 
 
-@_inlined
+@inlined(fastmath=_FASTMATH)
 def _dot(a: Array, b: Array) -> float:
     total = 0.0
     for i in range(len(a)):
@@ -87,7 +87,7 @@ def _dot(a: Array, b: Array) -> float:
     return total
 
 
-@_inlined
+@inlined(fastmath=_FASTMATH)
 def _add_projections(out: Array, sign: float, rows: Array, count: int, vector: Array) -> None:
     """out += sign Σ (row · vector) row, over the first ``count`` rows."""
     for row in range(count):
@@ -98,13 +98,15 @@ def _add_projections(out: Array, sign: float, rows: Array, count: int, vector: A
             out[i] += sign * weight * rows[row, i]
 
 
-@numba.njit(fastmath={"contract", "reassoc"}, error_model="numpy", cache=True, nogil=True)
+@partial(compiled, fastmath=_FASTMATH)
 def _lanczos(
     means: Array,
     queries: Array,
     pivots: Array,
     normals: Floats,
     deviations: Array,
+    rows: Array,
+    residual: Array,
     diagonal: Array,
     couplings: Array,
     projections: Array,
@@ -112,7 +114,6 @@ def _lanczos(
 ) -> None:
     """``Draw.compress``, one task at a time so that its factor stays in cache."""
     d, count = len(deviations), pivots.shape[1]
-    rows, residual = np.zeros((count + 1, d)), np.empty(d)
     for task in range(len(means)):
         start = 0
         for row in range(count):

@@ -7,24 +7,24 @@ The manual's page on the fast path derives the adjoint.
 """
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 import numba
 import numpy as np
 from numpy.typing import NDArray
 
+from .compiling import compiled, inlined
 from .lanes import WIDTH, as_lanes, claim, fma, splat
 from .tape import LABEL, TIMES_G, Tape, formed_layers, record
 
 Floats = NDArray[np.float32]
 Workspace = Any  # a pointer to Lanes
 
-_helper = numba.njit(  # type: ignore[call-overload]  # Numba's stubs omit the wrapper options
-    error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True, forceinline=True
-)
+_pasted = numba.njit(inline="always")  # into its one caller, since each level of calls is optimised anew
 
 _FULL, _UPPER = np.int64(0), np.int64(1)  # a plain int would compile a copy of _product for each value
-_USUAL = np.int64(12)  # n at the first Lanczos order that is tried
+_BANDS = tuple(3**layer for layer in range(8))
 
 
 def layout(n: int, depth: int) -> tuple[int, int, int, int, int]:
@@ -38,7 +38,7 @@ def layout(n: int, depth: int) -> tuple[int, int, int, int, int]:
     return scratch, vectors, vectors + length, vectors + 2 * length, vectors + 2 * length + 4 * depth
 
 
-@_helper
+@inlined
 def _product(w: Workspace, out: int, a: int, g: int, n: int, band: int, upper: int) -> None:
     """out = A G. With ``upper`` = 1: only tiles that meet the upper triangle, and no label term."""
     for j in range(0, n, 2):  # a 4×2 tile and its operands fit AVX2's 16 registers
@@ -56,7 +56,7 @@ def _product(w: Workspace, out: int, a: int, g: int, n: int, band: int, upper: i
             w[at], w[at + 1], w[at + n], w[at + n + 1] = c20, c21, c30, c31
 
 
-@_helper
+@inlined
 def _times_vector(w: Workspace, out: int, g: int, vector: int, addend: int, n: int) -> None:
     """out = G vector + addend."""
     for i in range(0, n, 4):
@@ -68,14 +68,15 @@ def _times_vector(w: Workspace, out: int, g: int, vector: int, addend: int, n: i
         w[out + i], w[out + i + 1], w[out + i + 2], w[out + i + 3] = c0, c1, c2, c3
 
 
-@_helper
+@inlined
 def _weights(coefficients: Any, layer: int, n: int) -> Any:
     """The layer's four scalars, and the half-bandwidth of its G."""
     px, py = splat(coefficients[layer, 0]), splat(coefficients[layer, 1])
-    return px, py, splat(coefficients[layer, 2]), splat(coefficients[layer, 3]), 3**layer if layer < 8 else n
+    band = _BANDS[layer] if layer < len(_BANDS) else n
+    return px, py, splat(coefficients[layer, 2]), splat(coefficients[layer, 3]), band
 
 
-@_helper
+@inlined
 def _layer(w: Workspace, coefficients: Any, layer: int, n: int) -> None:
     """Fill this layer's S, H and K, and the next layer's G."""
     px, py, qx, qy, band = _weights(coefficients, layer, n)
@@ -97,7 +98,7 @@ def _layer(w: Workspace, coefficients: Any, layer: int, n: int) -> None:
     w[after] = w[g] + (py + py) * w[h] + py * py * w[k]  # the one entry whose column is the label's
 
 
-@_helper
+@inlined
 def _layer_adjoint(w: Workspace, coefficients: Any, layer: int, n: int, bar: int, grad: int) -> None:
     """Add this layer's share to its gradient, and turn Ḡ of the next layer into Ḡ of this one.
 
@@ -130,12 +131,8 @@ def _layer_adjoint(w: Workspace, coefficients: Any, layer: int, n: int, bar: int
         w[left + ii] = fma(minus_half, wii, u)
         dqx, dqy = dqx + u * w[s + ii] + two * with_s, dqy + (u * w[g + i] + two * with_g) * w[g + i]
     at = grad + 4 * layer
-    w[at], w[at + 1], w[at + 2], w[at + 3] = (
-        w[at] + two * dpx,
-        w[at + 1] + two * dpy,
-        w[at + 2] + dqx,
-        w[at + 3] + dqy,
-    )
+    w[at], w[at + 1] = w[at] + two * dpx, w[at + 1] + two * dpy
+    w[at + 2], w[at + 3] = w[at + 2] + dqx, w[at + 3] + dqy
     if layer == 0:  # the first G is data
         return
     _product(w, right, left, g, n, band, _FULL)
@@ -149,7 +146,7 @@ def _layer_adjoint(w: Workspace, coefficients: Any, layer: int, n: int, bar: int
     w[bar] = corner
 
 
-@_helper
+@_pasted
 def _forward(w: Workspace, data: Workspace, coefficients: Any, tape: Tape, n: int, parts: Any) -> None:
     """Form the context matrices, then run the tape."""
     scratch, vectors = parts[:2]
@@ -172,7 +169,7 @@ def _forward(w: Workspace, data: Workspace, coefficients: Any, tape: Tape, n: in
                 w[out + i] = fma(x, w[source + i], w[addend + i])
 
 
-@_helper
+@_pasted
 def _backward(w: Workspace, coefficients: Any, tape: Tape, n: int, parts: Any) -> None:
     """From θ's adjoint, run the tape in reverse, then carry Ḡ down the formed layers."""
     bar, vectors, adjoints, grad, end = parts
@@ -182,11 +179,8 @@ def _backward(w: Workspace, coefficients: Any, tape: Tape, n: int, parts: Any) -
         w[at] = splat(0.0)
     for row in range(len(tape) - 1, -1, -1):
         operation, layer, out = tape[row, 0], tape[row, 1], adjoints + (row + 2) * n
-        source, addend, value = (
-            adjoints + tape[row, 2] * n,
-            adjoints + tape[row, 3] * n,
-            vectors + tape[row, 2] * n,
-        )
+        source, addend = adjoints + tape[row, 2] * n, adjoints + tape[row, 3] * n
+        value = vectors + tape[row, 2] * n
         if operation == TIMES_G:
             _times_vector(w, source, 4 * n * n * layer, out, source, n)
             continue
@@ -212,7 +206,7 @@ def _backward(w: Workspace, coefficients: Any, tape: Tape, n: int, parts: Any) -
         _layer_adjoint(w, coefficients, layer - 1, n, bar, grad)
 
 
-@_helper
+@_pasted
 def _logistic(space: Floats, queries: Floats, theta: int, u: int, count: int, radius: float) -> float:
     """Sum the robust loss of the first ``count`` lanes, and leave its slope in θ at ``u``."""
     n, total = len(queries), 0.0
@@ -237,46 +231,41 @@ def _logistic(space: Floats, queries: Floats, theta: int, u: int, count: int, ra
     return total
 
 
-@_helper
-def _block(
-    space: Floats, parts: Any, tape: Tape, data: Floats, count: int, radius: float, coefficients: Any, n: int
-) -> float:
-    """One block's summed loss. Its gradient is left in ``space``."""
-    w, (adjoints, grad) = as_lanes(space), parts[2:4]
-    _forward(w, as_lanes(data), coefficients, tape, n, parts)
-    loss = _logistic(space, data[2], adjoints - n, grad - n, count, radius)
-    _backward(w, coefficients, tape, n, parts)
-    return loss
+def _kernel(fixed_size: int) -> Callable[..., None]:
+    """The kernel for matrices of this size, or of any size if it is 0."""
 
+    def loss_and_gradient(
+        space: Floats,
+        parts: Any,
+        tape: Tape,
+        data: Floats,
+        tasks: int,
+        radius: float,
+        coefficients: Any,
+        counter: Any,
+        out: Any,
+    ) -> None:
+        """Claim blocks from ``counter`` until none is left, and write their summed loss and gradient to ``out``.
 
-@numba.njit(error_model="numpy", cache=True, nogil=True)
-def loss_and_gradient(
-    space: Floats,
-    parts: Any,
-    tape: Tape,
-    data: Floats,
-    tasks: int,
-    radius: float,
-    coefficients: Any,
-    counter: Any,
-    out: Any,
-) -> None:
-    """Claim blocks from ``counter`` until none is left, and write their summed loss and gradient to ``out``.
-
-    ``data`` is (blocks, 3, n, WIDTH): diagonals, couplings and queries. Each thread brings its own ``space``,
-    laid out as ``parts``.
-    """
-    n, (grad, end) = data.shape[2], parts[3:]
-    block = claim(counter)
-    while block < len(data):
-        count = tasks - block * WIDTH
-        if n == _USUAL:  # inlined with a constant size, the same code is a fifth faster
-            out[block, 0] = _block(space, parts, tape, data[block], count, radius, coefficients, _USUAL)
-        else:
-            out[block, 0] = _block(space, parts, tape, data[block], count, radius, coefficients, n)
-        for index in range(end - grad):
-            total = 0.0
-            for lane in range(WIDTH):
-                total += space[grad + index, lane]
-            out[block, 1 + index] = total
+        ``data`` is (blocks, 3, n, WIDTH): diagonals, couplings and queries. Each thread brings its own ``space``,
+        laid out as ``parts``.
+        """
+        n, w, (_, _, adjoints, grad, end) = fixed_size or data.shape[2], as_lanes(space), parts
         block = claim(counter)
+        while block < len(data):
+            bands, count = data[block], tasks - block * WIDTH
+            _forward(w, as_lanes(bands), coefficients, tape, n, parts)
+            out[block, 0] = _logistic(space, bands[2], adjoints - n, grad - n, count, radius)
+            _backward(w, coefficients, tape, n, parts)
+            for index in range(end - grad):
+                total = 0.0
+                for lane in range(WIDTH):
+                    total += space[grad + index, lane]
+                out[block, 1 + index] = total
+            block = claim(counter)
+
+    return compiled(loss_and_gradient, fixed_size)
+
+
+# The first Lanczos order that is tried gives n = 12. With that size as a constant, the same code is a fifth faster.
+ANY_SIZE, FIXED_SIZES = _kernel(0), {12: _kernel(12)}
