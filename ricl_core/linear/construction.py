@@ -8,6 +8,7 @@ import numpy as np
 from ..theory import GaussianMixture, response, robust_bayes
 from ..theory.checks import Array
 from ..theory.construction import fitted_stages
+from ..theory.mixture import checked_mixture
 from .diagnosis import ShortfallWarning, TrialPrompts
 from .model import LinearTransformer
 
@@ -24,8 +25,8 @@ def construct(
     Unlike Lemma B.7's weights, these survive floating point and sampled contexts. One layer can only give μ. A
     ``ShortfallWarning`` says when the depth is too small for the spectrum.
     """
-    candidates = fitted_stages(mixture, epsilon, depth)[::-1]
-    prompts, bayes = TrialPrompts.of(mixture, demonstrations), robust_bayes(mixture, epsilon).error
+    prompts = TrialPrompts.of(checked_mixture(mixture), demonstrations)
+    candidates, bayes = fitted_stages(mixture, epsilon, depth)[::-1], robust_bayes(mixture, epsilon).error
 
     def excess(rows: Array) -> float:
         with np.errstate(all="ignore"):  # an overflow counts as an error

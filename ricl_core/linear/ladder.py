@@ -1,6 +1,7 @@
 """How far contexts may be compressed: the fast path's one approximation, and its check."""
 
 from dataclasses import replace
+from functools import partial
 
 import torch
 from torch import Tensor
@@ -25,7 +26,7 @@ def sufficient_order(
     weights = coefficients.to(engine.device)
     with engine.active():
         matrices = sample.draw([0], engine.device).matrices()
-        dense = torch.cat([scalar_direction(weights, part) for part in matrices.split(4)])
+        dense = torch.cat([*engine.map(partial(scalar_direction, weights), matrices.split(4))])
     size = dense.norm(dim=-1)
     comparable = size.isfinite() & (size > 0)
     for order in (k for k in orders_to_try(d, source.demonstrations, depth) if k >= least):

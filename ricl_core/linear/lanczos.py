@@ -9,6 +9,7 @@ from torch import Tensor
 
 # A residual this small beside the product it came from is rounding error: the Krylov space has ended.
 BREAKDOWN = 1e-13
+FIRST_ORDER = 11
 
 
 class Compressed(NamedTuple):
@@ -39,7 +40,7 @@ def orders_to_try(dimension: int, demonstrations: int, depth: int) -> list[int]:
     """11, 15, 23, 35, …, up to the first order that is exact for any weights."""
     # A context has rank at most N, and θ has degree at most (3ᴸ − 3)/2 in its feature block.
     exact = min(dimension, demonstrations, (3**depth - 1) // 2)
-    orders = [11, 15]
+    orders = [FIRST_ORDER, 15]
     while orders[-1] < exact:
         orders.append((orders[-1] + 1) * 3 // 8 * 4 - 1)
     return [order for order in orders if order < exact] + [exact]

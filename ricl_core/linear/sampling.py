@@ -15,8 +15,9 @@ from torch import Tensor
 
 from ..theory import GaussianMixture
 from ..theory.checks import whole_number
-from .lanczos import Compressed, lanczos
+from .lanczos import FIRST_ORDER, Compressed, lanczos
 from .normals import keyed_normals
+from .runtime.memory import require_memory
 from .streams import stream
 
 BLOCK = 64  # tasks that share a random stream
@@ -62,6 +63,10 @@ class TaskSource:
     seed: int
     purpose: str
 
+    def __post_init__(self) -> None:
+        d = self.mixture.dimension  # whatever uses a source holds a few dense contexts, several times over
+        require_memory(32 * min(self.tasks, 8) * d**2, torch.device("cpu"), dimension=d)
+
     @classmethod
     def checked(
         cls, mixture: GaussianMixture, tasks: int, demonstrations: int, seed: int, purpose: str
@@ -74,10 +79,12 @@ class TaskSource:
     def blocks(self) -> range:
         return range(math.ceil(self.tasks / BLOCK))
 
-    def chunks(self, budget: int) -> list[range]:
-        """The blocks, in groups whose dense contexts take about ``budget`` bytes."""
-        size = max(1, budget // (8 * BLOCK * (self.mixture.dimension + 1) ** 2))
-        return [self.blocks[start : start + size] for start in self.blocks[::size]]
+    def shared_order(self, order: int) -> int:
+        """The order at which to compress and keep these tasks, so that models of every depth share one draw.
+
+        A lower order is the leading part of a higher one.
+        """
+        return max(order, min(FIRST_ORDER, self.mixture.dimension, self.demonstrations))
 
     def draw(self, blocks: Sequence[int], device: torch.device | str = "cpu") -> Draw:
         """The tasks of the given blocks."""

@@ -12,6 +12,7 @@ from torch import Tensor
 from ..theory import GaussianMixture
 from ..theory.checks import Array, whole_number
 from ..theory.mixture import checked_mixture
+from .runtime.memory import require_memory
 from .streams import stream
 from .tensors import as_tensor, check_labels
 
@@ -91,5 +92,6 @@ def draw_tokens(random: np.random.Generator, mixture: GaussianMixture, T: int, N
 
 def haar_rotations(random: np.random.Generator, count: int, d: int) -> Array:
     """Uniform orthogonal matrices, (count, d, d)."""
+    require_memory(32 * count * d**2, torch.device("cpu"), tasks=count, dimension=d)
     q, r = np.linalg.qr(random.standard_normal((count, d, d)))
     return q * np.sign(r.diagonal(axis1=1, axis2=2))[:, None]  # QR alone is not uniform

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .checks import Array, real_number, whole_number
-from .mixture import GaussianMixture
+from .mixture import GaussianMixture, checked_mixture
 
 
 @np.errstate(all="ignore")  # float64 overflows as r grows, which is what this module is here to show
@@ -32,7 +32,7 @@ def interpolating_coefficients(
         digits: decimal digits of mpmath arithmetic, or None for float64. The rows are then mpmath numbers,
             fitted to ``mixture.reduced.context`` bit for bit.
     """
-    r, tau = mixture.krylov_dimension, real_number("tau", tau)
+    r, tau = checked_mixture(mixture).krylov_dimension, real_number("tau", tau)
     depth = whole_number("depth", depth, least=r)
     if not (real_number("omega", omega) and real_number("c", c)):
         raise ValueError(f"omega and c must be positive; got {omega!r} and {c!r}.")
@@ -60,7 +60,7 @@ def population_direction(coefficients: NDArray[Any], mixture: GaussianMixture) -
 
     It multiplies the matrices of Eq. A48 and uses no eigenvalue, so it is a check on the construction.
     """
-    G, r = mixture.reduced.context, mixture.krylov_dimension
+    G, r = checked_mixture(mixture).reduced.context, mixture.krylov_dimension
     layers: list[NDArray[Any]] = []
     for p_x, p_y, q_x, q_y in coefficients:
         if layers:

@@ -8,6 +8,7 @@ from ricl_core.linear.runtime import memory
 from tests.support import PAPER, rotated_mixture
 
 MODEL = ricl.LinearTransformer.from_coefficients(np.ones((1, 4)))
+WIDE = ricl.GaussianMixture.from_spectrum(dimension=200_000)  # one dense matrix of it would take 320 GB
 
 
 @pytest.mark.parametrize(
@@ -16,6 +17,9 @@ MODEL = ricl.LinearTransformer.from_coefficients(np.ones((1, 4)))
         (lambda: ricl.train(PAPER, depth=1e4), "depth is past its limit of 1,000"),
         (lambda: ricl.construct(PAPER, 0.08, depth=1e12), "depth is past its limit of 1,000"),
         (lambda: ricl.evaluate(MODEL, PAPER, tasks=1e12), "tasks is past its limit of 100,000,000"),
+        (lambda: ricl.train(WIDE), r"the limit on cpu is .*dimension=200,000"),
+        (lambda: ricl.construct(WIDE, 0.08, 3), r"the limit on cpu is .*dimension=200,000"),
+        (lambda: ricl.evaluate(MODEL, WIDE), r"the limit on cpu is .*dimension=200,000"),
         (lambda: ricl.sample_contexts(PAPER, 1e9, 10), "GB of memory, and the limit"),
         (lambda: ricl.sample_contexts(PAPER, 1e9, 10, order=11), "GB of memory, and the limit"),
     ],
@@ -23,6 +27,30 @@ MODEL = ricl.LinearTransformer.from_coefficients(np.ones((1, 4)))
 def test_the_impossible_is_refused_by_its_limit(call, message):
     with pytest.raises(ValueError, match=message):
         call()
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        ricl.train,
+        ricl.standard_bayes,
+        ricl.theory.active_spectrum,
+        MODEL.response,
+        lambda mixture: ricl.construct(mixture, 0.1, 2),
+        lambda mixture: ricl.evaluate(MODEL, mixture),
+        lambda mixture: ricl.sample_contexts(mixture, 2, 2),
+        lambda mixture: ricl.sample_tokens(mixture, 2, 2),
+        lambda mixture: ricl.robust_error(mixture, [1, 1], 0.1),
+        lambda mixture: ricl.margin_risk(mixture, [1, 1], 0.1),
+        lambda mixture: ricl.theory.best_in_krylov(mixture, 0.1, 1),
+        lambda mixture: ricl.theory.effective_krylov_dimension(mixture, 0.1),
+        lambda mixture: ricl.theory.interpolating_coefficients(mixture, 0.1, 2),
+        lambda mixture: ricl.theory.population_direction(np.ones((1, 4)), mixture),
+    ],
+)
+def test_a_list_is_no_mixture(call):
+    with pytest.raises(ValueError, match="GaussianMixture"):
+        call([[2, 0.1], [1, 4]])
 
 
 @pytest.mark.parametrize(

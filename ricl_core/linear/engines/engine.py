@@ -1,10 +1,12 @@
 """The three engines. Each compresses contexts, gives the loss of Eq. 6 with its gradient, and runs Adam."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import TypeVar
 
 import torch
 from torch import Tensor
@@ -18,6 +20,7 @@ from . import cpu_engine, gpu_engine, torch_engine
 from .first_use import kernel_fault
 
 FUSED = "triton-cuda"  # the name of the engine whose runs can share launches
+Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)
@@ -89,9 +92,16 @@ class Engine(ABC):
         with full_precision():
             yield
 
-    @lru_cache(maxsize=2)  # noqa: B019 (an engine holds nothing but its device)
+    def map(self, function: Callable[[Tensor], Result], chunks: Iterable[Tensor]) -> Iterable[Result]:
+        """``function`` of each chunk, in order."""
+        return map(function, chunks)
+
     def bands(self, source: TaskSource, order: int) -> Tensor:
         """Diagonals, couplings and queries, (T, 3, order). The latest are kept for another depth or ε."""
+        return self._kept_bands(source, source.shared_order(order))[..., :order]
+
+    @lru_cache(maxsize=2)  # noqa: B019 (an engine holds nothing but its device)
+    def _kept_bands(self, source: TaskSource, order: int) -> Tensor:
         return torch.cat([torch.stack(chunk[:3], dim=1).float() for chunk in self.compress(source, order)])
 
 
@@ -109,6 +119,10 @@ class NumbaEngine(Engine):
     def bytes_needed(self, source: TaskSource, order: int, depth: int) -> int:
         each_thread = 8 * BLOCK * source.mixture.dimension**2 + 256 * depth * (order + 4) ** 2
         return cpu_engine.THREADS * each_thread + source.tasks * (48 * (order + 4) + 8 * depth)
+
+    def map(self, function: Callable[[Tensor], Result], chunks: Iterable[Tensor]) -> Iterable[Result]:
+        with ThreadPoolExecutor(cpu_engine.THREADS) as pool:
+            yield from pool.map(function, chunks)
 
     @contextmanager
     def active(self) -> Iterator[None]:

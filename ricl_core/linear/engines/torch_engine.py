@@ -9,13 +9,14 @@ from ...theory.checks import Array
 from ..lanczos import Compressed, context_matrices
 from ..loss import Threat, robust_loss
 from ..model import scalar_direction
-from ..sampling import TaskSource
+from ..sampling import BLOCK, TaskSource
 
 
 def compress(source: TaskSource, order: int, device: torch.device) -> Iterator[Compressed]:
     """The source's tasks in order, drawn and compressed on ``device`` a chunk at a time."""
-    for blocks in source.chunks(_budget(device) // 4):
-        yield source.draw(blocks, device).compress(order)
+    size = max(1, _budget(device) // (32 * BLOCK * (source.mixture.dimension + 1) ** 2))
+    for start in source.blocks[::size]:
+        yield source.draw(source.blocks[start : start + size], device).compress(order)
 
 
 class Objective:

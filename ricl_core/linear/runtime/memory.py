@@ -16,7 +16,7 @@ def require_memory(needed: int, device: torch.device, **sizes: int) -> None:
         named = ", ".join(f"{name}={size:,}" for name, size in sizes.items())
         raise ValueError(
             f"This run needs about {needed / 1e9:,.1f} GB of memory, and the limit on {device} is "
-            f"{limit / 1e9:,.1f} GB ({named}). Lower one of these, or use a larger machine."
+            f"{limit / 1e9:,.1f} GB ({named}). Use smaller sizes or a larger machine."
         )
 
 

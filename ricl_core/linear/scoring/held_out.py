@@ -1,14 +1,12 @@
 """Test tasks, reduced to what a four-scalar model's error depends on, and shared between models."""
 
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from functools import lru_cache, partial
 
 import torch
 from torch import Tensor
 
-from ..engines.cpu_engine import THREADS
-from ..engines.engine import Engine, NumbaEngine
+from ..engines.engine import Engine
 from ..lanczos import context_matrices
 from ..model import scalar_direction
 from ..sampling import TaskSource
@@ -20,15 +18,13 @@ _CHUNK, _GPU_CHUNK = 512, 8192  # tasks
 
 def directions_on(weights: Tensor, source: TaskSource, order: int, engine: Engine) -> Iterator[Directions]:
     """The model's direction on each task. Drawing the tasks is most of the work, so the latest are kept."""
-    if 8 * source.tasks * (order + 3) * order > _MOST_KEPT:
+    shared = source.shared_order(order)
+    if 8 * source.tasks * (shared + 3) * shared > _MOST_KEPT:
         yield from map(partial(_directions, weights), _summaries(source, order, engine))
         return
-    kept = _kept_summaries(source, order, engine)
+    kept = _kept_summaries(source, shared, engine)[:, : order + 3, :order]
     chunks = kept.split(_GPU_CHUNK if engine.device.type == "cuda" else _CHUNK)
-    with ThreadPoolExecutor(THREADS) as pool:  # the other engines' work is spread by torch
-        yield from (pool.map if isinstance(engine, NumbaEngine) else map)(
-            partial(_directions, weights), chunks
-        )
+    yield from engine.map(partial(_directions, weights), chunks)
 
 
 def _summaries(source: TaskSource, order: int, engine: Engine) -> Iterator[Tensor]:

@@ -1,11 +1,13 @@
 """Each level of the fast path against the one below it: Numba, PyTorch, dense recursion."""
 
+import warnings
+
 import numpy as np
 import pytest
 import torch
 
 import ricl_core as ricl
-from ricl_core.linear.engines import torch_engine
+from ricl_core.linear.engines import cpu_engine, torch_engine
 from ricl_core.linear.engines.engine import Engine
 from ricl_core.linear.ladder import TOLERANCE, sufficient_order
 from ricl_core.linear.lanczos import orders_to_try
@@ -98,6 +100,17 @@ def test_a_zero_direction_has_a_finite_gradient(name):
     loss, gradient = engine.objective(source, order, 2, 0.8)(np.zeros((2, 4)))
     assert float(loss) == pytest.approx(np.log(2))
     assert not np.asarray(gradient).any()
+
+
+def test_models_of_every_depth_and_epsilon_share_one_draw_of_their_tasks(monkeypatch):
+    drawn, honest = [], cpu_engine.compress
+    monkeypatch.setattr(cpu_engine, "compress", lambda *given: drawn.append(given) or honest(*given))
+    for depth, epsilon in [(1, 0.1), (2, 0.1), (2, 0), (3, 0.1)]:
+        with warnings.catch_warnings(action="ignore"):
+            run = ricl.train(PAPER, epsilon, depth, 65, 20, steps=1, device="cpu")
+        ricl.evaluate(run.model, PAPER, 0.1, 20, 66, device="cpu")
+    # The check of the order draws 64 tasks of its own.
+    assert [(source.tasks, order) for source, order in drawn if source.tasks > 64] == [(65, 11), (66, 11)]
 
 
 def test_the_ladder():
