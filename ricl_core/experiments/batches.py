@@ -8,7 +8,7 @@ from typing import Any, cast
 
 from ..linear.engines.engine import FUSED, Engine
 from ..linear.runtime.devices import first_line
-from ..linear.training import Run, train_each
+from ..linear.training import Plan, Run, train_each
 from .jobs import Job, Stopwatch
 from .linear_jobs import LinearJob
 
@@ -47,7 +47,7 @@ def train_together(batch: Batch) -> Batch:
     first, stopwatch = next(iter(jobs.values())), Stopwatch()
     try:
         sets = [job.training_set() for job in jobs.values()]
-        runs = train_each(sets, Engine.choose(first.device), first.steps, "adam")
+        runs = train_each(sets, Engine.choose(first.device), Plan("adam", first.steps))
     except Exception as error:  # alone, a sound job finishes and a faulty one raises its own error
         warnings.warn(
             f"Training together failed, so these runs go one by one ({first_line(error)}).", stacklevel=2

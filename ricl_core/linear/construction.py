@@ -9,7 +9,7 @@ from ..theory import GaussianMixture, response, robust_bayes
 from ..theory.checks import Array
 from ..theory.construction import fitted_stages
 from ..theory.mixture import checked_mixture
-from .diagnosis import ShortfallWarning, TrialPrompts
+from .diagnosis import ShortfallWarning, trial_prompts
 from .model import LinearTransformer
 
 _SLACK, _NEGLIGIBLE = 1.25, 1e-4  # a closer fit is kept until its excess passes a safer one's by both
@@ -25,7 +25,7 @@ def construct(
     Unlike Lemma B.7's weights, these survive floating point and sampled contexts. One layer can only give μ. A
     ``ShortfallWarning`` says when the depth is too small for the spectrum.
     """
-    prompts = TrialPrompts.of(checked_mixture(mixture), demonstrations)
+    prompts = trial_prompts(checked_mixture(mixture), demonstrations)
     candidates, bayes = fitted_stages(mixture, epsilon, depth)[::-1], robust_bayes(mixture, epsilon).error
 
     def excess(rows: Array) -> float:

@@ -12,7 +12,7 @@ from ..theory import GaussianMixture, best_in_krylov, margin_risk, robust_bayes,
 from ..theory.checks import Array
 from .lanczos import Compressed
 from .model import scalar_direction
-from .optimiser import SCHEDULES, Schedule, why_stopped
+from .optimiser import Schedule
 from .sampling import TaskSource
 from .training_set import TrainingSet
 
@@ -39,12 +39,6 @@ class TrialPrompts:
         tasks = int(np.clip(3e8 / mixture.dimension**3, 8, 256))
         self.source = TaskSource.checked(mixture.aligned, tasks, demonstrations, 0, "diagnosis")
         self._compressed: dict[int, Compressed] = {}
-
-    @staticmethod
-    @lru_cache(maxsize=1)
-    def of(mixture: GaussianMixture, demonstrations: int) -> "TrialPrompts":
-        """The latest are kept, since a sweep or a slider asks for the same ones again."""
-        return TrialPrompts(mixture, demonstrations)
 
     @cached_property
     def spectra(self) -> Spectra:
@@ -94,43 +88,56 @@ class TrialPrompts:
         )
 
 
+@lru_cache(maxsize=1)
+def trial_prompts(mixture: GaussianMixture, demonstrations: int) -> TrialPrompts:
+    """The latest are kept, since a sweep or a slider asks for the same ones again."""
+    return TrialPrompts(mixture, demonstrations)
+
+
+def trial_error(data: TrainingSet, weights: Array) -> float:
+    """The error on fresh prompts of weights that are in the training set's units."""
+    prompts = trial_prompts(data.mixture, data.source.demonstrations)
+    return prompts.error_of_weights(data.unscaled(weights), data.order, data.epsilon)
+
+
 def ends_short(data: TrainingSet, weights: Array) -> bool:
-    """Whether these weights, in the training set's units, are over half a point from what the prompts allow."""
-    prompts = TrialPrompts.of(data.mixture, data.source.demonstrations)
-    error = prompts.error_of_weights(data.unscaled(weights), data.order, data.epsilon)
-    return prompts.falls_short(error, data.epsilon, NEAR)
+    """Whether those weights are over half a point from what the prompts allow."""
+    prompts = trial_prompts(data.mixture, data.source.demonstrations)
+    return prompts.falls_short(trial_error(data, weights), data.epsilon, NEAR)
 
 
-def diagnose(data: TrainingSet, weights: Array, schedule: Schedule) -> str | None:
+def diagnose(
+    data: TrainingSet, weights: Array, schedule: Schedule, stopped: str, only_adam: bool
+) -> str | None:
     """What is wrong with the weights that a schedule reached and what to do about it, or None."""
-    prompts = TrialPrompts.of(data.mixture, data.source.demonstrations)
-    finding = prompts.shortfall(prompts.error_of_weights(weights, data.order, data.epsilon), data.epsilon)
-    return finding and f"{finding} {_cause(data.mixture, data.epsilon, data, schedule)}"
+    prompts = trial_prompts(data.mixture, data.source.demonstrations)
+    finding = prompts.shortfall(trial_error(data, weights), data.epsilon)
+    return finding and f"{finding} {_cause(data, schedule, stopped, only_adam)}"
 
 
-def _cause(mixture: GaussianMixture, epsilon: float, data: TrainingSet, schedule: Schedule) -> str:
+def _cause(data: TrainingSet, schedule: Schedule, stopped: str, only_adam: bool) -> str:
+    mixture, epsilon = data.mixture, data.epsilon
     bayes, loss, step = robust_bayes(mixture, epsilon), schedule.losses.min(), schedule.losses.argmin()
     least = float(margin_risk(mixture, 2 * bayes.direction, epsilon))
-    stopped, is_adam = why_stopped(schedule, data.source.tasks), schedule.name in SCHEDULES
     within_reach = best_in_krylov(mixture, epsilon, (3 ** min(data.depth, 10) - 1) // 2)
     if stopped == "out of steps" and schedule.updates < 100:
         return f"It made only {schedule.updates} updates. Raise steps."
     if math.log(2) - loss < 0.05 * (math.log(2) - least):
-        return (
-            "Training barely left chance. This happens with a feature whose noise dwarfs the signal. Add "
-            "demonstrations, standardise the features, or use ricl.construct."
-        )
+        remedy = 'Try optimiser="bfgs".' if only_adam else "Add layers or demonstrations, or standardise."
+        return f"Training barely left chance, as when a feature's noise dwarfs the signal. {remedy}"
     if robust_error(mixture, within_reach, epsilon) > bayes.error + FAR:
         return f"No weights of depth {data.depth} come near the Bayes rule on this mixture. Add layers."
     if loss < least or stopped == "separable tasks":
         return (
             f"It fits its {data.source.tasks:,} training tasks better than the Bayes rule would. Add tasks."
         )
-    if is_adam and step < schedule.updates / 2:
+    if only_adam and step < schedule.updates / 2:
         return (
             f"Adam made no progress after step {step}. One task on which the model blows up can cause that: "
             'Adam remembers the huge gradient, and its later steps are tiny. Try optimiser="bfgs" or another seed.'
         )
     if stopped == "converged":
         return "The loss stopped falling there. Try more layers, more tasks or another seed, or standardise."
-    return f"Training stopped early ({stopped}). " + ('Try optimiser="bfgs".' if is_adam else "Raise steps.")
+    return f"Training stopped early ({stopped}). " + (
+        'Try optimiser="bfgs".' if only_adam else "Raise steps."
+    )

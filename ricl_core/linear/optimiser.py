@@ -150,3 +150,9 @@ def best_of(schedules: Sequence[Schedule]) -> tuple[Schedule, int]:
         raise ValueError("The initial weights overflow at this depth. Use fewer layers or another seed.")
     best = min(schedules, key=lambda schedule: schedule.losses.min())
     return best, int(best.losses.argmin())
+
+
+def best_weights(schedules: Sequence[Schedule]) -> Array:
+    """The weights with the least loss."""
+    best, step = best_of(schedules)
+    return best.weights[step]

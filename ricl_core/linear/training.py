@@ -3,17 +3,28 @@
 import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import NamedTuple
 
 import torch
 
 from ..theory import GaussianMixture
 from ..theory.checks import real_number, whole_number
-from .diagnosis import ShortfallWarning, diagnose, ends_short
+from .diagnosis import ShortfallWarning, diagnose, ends_short, trial_error
 from .engines.engine import Engine
 from .ladder import sufficient_order
 from .model import LinearTransformer
-from .optimiser import SCHEDULES, TOLERANCE, Objective, Schedule, best_of, bfgs, is_separated, why_stopped
+from .optimiser import (
+    SCHEDULES,
+    TOLERANCE,
+    Objective,
+    Schedule,
+    best_of,
+    best_weights,
+    bfgs,
+    is_separated,
+    why_stopped,
+)
 from .runtime.memory import require_memory
 from .runtime.progress import progress_bar
 from .second_start import CANDIDATES, second_start
@@ -68,6 +79,14 @@ class Run:
         )
 
 
+class Plan(NamedTuple):
+    """How to minimise the loss. ``train`` explains each part."""
+
+    optimiser: str | None
+    steps: int
+    tolerance: float = TOLERANCE
+
+
 def train(
     mixture: GaussianMixture,
     epsilon: float = 0.08,
@@ -96,7 +115,8 @@ def train(
         device: ``auto`` (a CUDA GPU if one works), ``cpu``, ``cuda`` or ``cuda:N``.
         optimiser: ``adam`` is the paper's, under a constant and a cosine schedule. ``bfgs`` stops by itself,
             usually after a few hundred updates, and starts a second time if it ends over half a point short of
-            what the prompts allow. By default Adam runs, and BFGS goes on if Adam ends that short.
+            what the prompts allow. By default Adam runs, and if it ends that short, BFGS goes on from there. Adam's
+            model is kept if BFGS only overfits.
         tolerance: BFGS stops once the last third of its updates has gained less than this share of the loss.
         engine: ``auto``, ``numba``, ``triton`` or ``torch``.
         progress: whether a run of more than two seconds shows a progress bar.
@@ -104,26 +124,19 @@ def train(
     if optimiser not in (None, "adam", "bfgs"):
         raise ValueError(f"optimiser must be adam or bfgs; got {optimiser!r}.")
     data = TrainingSet.draw(mixture, epsilon, depth, tasks, demonstrations, seed)
-    steps, tolerance = whole_number("steps", steps), real_number("tolerance", tolerance)
-    (run,) = train_each([data], Engine.choose(device, engine), steps, optimiser, progress, tolerance)
+    plan = Plan(optimiser, whole_number("steps", steps), real_number("tolerance", tolerance))
+    (run,) = train_each([data], Engine.choose(device, engine), plan, progress)
     if run.warning:
         warnings.warn(run.warning, ShortfallWarning, stacklevel=2)
     return run
 
 
-def train_each(
-    sets: Sequence[TrainingSet],
-    engine: Engine,
-    steps: int,
-    optimiser: str | None,
-    progress: bool = True,
-    tolerance: float = TOLERANCE,
-) -> list[Run]:
+def train_each(sets: Sequence[TrainingSet], engine: Engine, plan: Plan, progress: bool = True) -> list[Run]:
     """A run for each training set. They have one depth, so that a GPU can train them in the same launches."""
     engine = engine.at_order(max(data.order for data in sets))
     for data in sets:
-        require_room(data, engine, steps)
-    updates = len(sets) * steps * (1 if optimiser == "bfgs" else len(SCHEDULES))
+        require_room(data, engine, plan.steps)
+    updates = len(sets) * plan.steps * (1 if plan.optimiser == "bfgs" else len(SCHEDULES))
 
     with progress_bar("training", updates, "update", progress) as tick, engine.active():
         # Compress each task. The engine then gives `loss.robust_loss` and its gradient at any weights.
@@ -131,21 +144,19 @@ def train_each(
 
         # Minimise it. The paper runs Adam twice, under two schedules.
         histories: list[list[Schedule]] = [[] for _ in sets]
-        if optimiser != "bfgs":
-            histories = engine.adam(losses, [data.start for data in sets], steps, tick)
-        if optimiser != "adam":
-            so_far = zip(sets, losses, histories, strict=True)
-            histories = [_with_bfgs(*each, steps, tick, tolerance) for each in so_far]
+        if plan.optimiser != "bfgs":
+            histories = engine.adam(losses, [data.start for data in sets], plan.steps, tick)
+        if plan.optimiser != "adam":
+            histories = [_with_bfgs(*each, plan, tick) for each in zip(sets, losses, histories, strict=True)]
 
     runs = []
     for data, passes in zip(sets, histories, strict=True):
         # Check the order: if the compression changes what the best weights compute, train again with more.
-        best, step = best_of(passes)
-        order, error = sufficient_order(torch.tensor(best.weights[step]), data.source, engine, data.order)
+        order, error = sufficient_order(torch.tensor(best_weights(passes)), data.source, engine, data.order)
         if order > data.order:
-            runs += train_each([replace(data, order=order)], engine, steps, optimiser, progress, tolerance)
+            runs += train_each([replace(data, order=order)], engine, plan, progress)
         else:
-            runs.append(_conclude(data, passes, engine, error, tolerance))
+            runs.append(_conclude(data, passes, plan, engine, error))
     return runs
 
 
@@ -158,41 +169,32 @@ def require_room(data: TrainingSet, engine: Engine, steps: int) -> None:
 
 
 def _with_bfgs(
-    data: TrainingSet,
-    loss: Objective,
-    adam: list[Schedule],
-    steps: int,
-    tick: Callable[[], object],
-    tolerance: float,
+    data: TrainingSet, loss: Objective, adam: list[Schedule], plan: Plan, tick: Callable[[], object]
 ) -> list[Schedule]:
     """Adam's passes, if there are any, and those of BFGS that it takes to come near what the prompts allow."""
     tasks = data.source.tasks
-    passes = [*adam] or [bfgs(loss, data.start, steps, tasks, tick, tolerance)]
+    bfgs_from = partial(bfgs, loss, steps=plan.steps, queries=tasks, tick=tick, tolerance=plan.tolerance)
+    passes = [*adam] or [bfgs_from(data.start)]
 
     def could_gain() -> bool:
         best, step = best_of(passes)
         return not is_separated(best.losses[step], tasks) and ends_short(data, best.weights[step])
 
     if adam and could_gain():
-        best, step = best_of(passes)
-        passes.append(
-            bfgs(loss, best.weights[step], steps, tasks, tick, tolerance, units=1.0, name="bfgs after adam")
-        )
-    if data.depth > 1 and steps > CANDIDATES and could_gain():
+        passes.append(bfgs_from(best_weights(adam), units=1.0, name="bfgs after adam"))
+    if data.depth > 1 and plan.steps > CANDIDATES and could_gain():
         start, units = second_start(loss, data.source, data.depth)
-        passes.append(
-            bfgs(loss, start, steps, tasks, tick, tolerance, units=units, name="bfgs from a second start")
-        )
-    return passes
+        passes.append(bfgs_from(start, units=units, name="bfgs from a second start"))
+    # On few tasks, a lower training loss can mean a worse model.
+    overfits = adam and trial_error(data, best_weights(passes)) > trial_error(data, best_weights(adam))
+    return adam if overfits else passes
 
 
-def _conclude(
-    data: TrainingSet, passes: list[Schedule], engine: Engine, error: float, tolerance: float
-) -> Run:
+def _conclude(data: TrainingSet, passes: list[Schedule], plan: Plan, engine: Engine, error: float) -> Run:
     """Keep the point with the least loss, in the mixture's own units."""
     schedules = tuple(replace(each, weights=data.unscaled(each.weights)) for each in passes)
     best, step = best_of(schedules)
-    checkpoints = _checkpoints(best, step)
+    checkpoints, stopped = _checkpoints(best, step), why_stopped(best, data.source.tasks, plan.tolerance)
     return Run(
         model=checkpoints[step].model,
         loss=checkpoints[step].loss,
@@ -204,8 +206,8 @@ def _conclude(
         engine=engine.name,
         order=data.order,
         compression_error=error,
-        stopped=why_stopped(best, data.source.tasks, tolerance),
-        warning=diagnose(data, best.weights[step], best),
+        stopped=stopped,
+        warning=diagnose(data, best_weights(passes), best, stopped, only_adam=plan.optimiser == "adam"),
     )
 
 

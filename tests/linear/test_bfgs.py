@@ -19,6 +19,20 @@ def test_adversarial_bfgs_converges_near_the_bayes_error_in_a_few_hundred_update
     assert ricl.evaluate(run.model, PAPER, tasks=1000).robust_error == pytest.approx(0.2216, abs=0.006)
 
 
+@pytest.mark.parametrize(
+    ("mixture", "epsilon", "depth", "tasks", "N", "seed"),
+    [
+        (ricl.GaussianMixture([2, 0.1], [1, 1e4]), 0.08, 10, 1000, 1000, 1),
+        (ricl.GaussianMixture.from_spectrum(10, 1e5, 20), 0.02, 6, 2000, 10**6, 0),
+    ],
+)
+def test_bfgs_arrives_where_the_useful_variances_are_tiny(mixture, epsilon, depth, tasks, N, seed):
+    run = ricl.train(mixture, epsilon, depth, tasks, N, seed, device="cpu", optimiser="bfgs")
+    error = ricl.evaluate(run.model, mixture, epsilon, N, 256).robust_error
+    assert error < ricl.robust_bayes(mixture, epsilon).error + 0.005
+    assert run.warning is None
+
+
 def test_standard_bfgs_finds_the_fragile_rule_of_theorem_3_5():
     mixture = ricl.GaussianMixture([1.5, 0.3], [1.0, 0.03])
     run = ricl.train(mixture, 0, depth=5, tasks=8000, demonstrations=10**5, optimiser="bfgs")
@@ -87,7 +101,7 @@ def test_on_a_random_mixture_a_run_ends_near_the_bayes_error_or_warns(seed):
     [
         ({"depth": 1}, "No weights of depth 1"),
         ({"tasks": 32, "optimiser": "bfgs", "steps": 2500}, "Add tasks"),
-        ({"steps": 20}, "only 20 updates"),
+        ({"steps": 5}, "only 5 updates"),
     ],
 )
 def test_the_warning_names_the_cause(arguments, cause):
@@ -95,16 +109,36 @@ def test_the_warning_names_the_cause(arguments, cause):
         ricl.train(PAPER, **{"tasks": 256, "steps": 200, **arguments})
 
 
-def test_one_huge_gradient_freezes_adam_and_the_warning_says_so(monkeypatch):
+def test_bfgs_takes_over_from_a_frozen_adam_unless_adam_was_named(monkeypatch):
     calls, honest = iter(range(10**6)), Objective.__call__
 
     def spiked(self, weights):
         loss, gradient = honest(self, weights)
-        return loss, -1e12 * gradient if next(calls) % 201 == 25 else gradient
+        return loss, -1e12 * gradient if next(calls) in (25, 226) else gradient
 
     monkeypatch.setattr(Objective, "__call__", spiked)
     with pytest.warns(ShortfallWarning, match="Adam made no progress after step .*bfgs"):
         ricl.train(PAPER, tasks=500, steps=200, device="cpu", optimiser="adam")
+    calls = iter(range(10**6))
+    run = ricl.train(PAPER, tasks=500, steps=200, device="cpu")
+    assert [schedule.name for schedule in run.schedules][:3] == ["constant", "cosine", "bfgs after adam"]
+    assert run.schedule.startswith("bfgs") and run.warning is None
+
+
+@pytest.mark.slow
+def test_the_default_arrives_where_the_papers_adam_can_freeze():
+    run = ricl.train(PAPER, 0.05, demonstrations=100, device="cpu")
+    assert ricl.evaluate(run.model, PAPER, 0.05, 100, 1000).robust_error < 0.146  # Adam alone has 18.0%
+
+
+@pytest.mark.filterwarnings("ignore::ricl_core.linear.ShortfallWarning")
+def test_the_default_keeps_adams_model_where_bfgs_only_overfits():
+    default, adam, bfgs = (
+        ricl.train(PAPER, tasks=32, steps=600, device="cpu", optimiser=name)
+        for name in (None, "adam", "bfgs")
+    )
+    assert bfgs.loss < adam.loss == default.loss
+    assert "Add tasks" in default.warning
 
 
 def test_short_prompts_alone_bring_no_warning():

@@ -127,7 +127,9 @@ def test_an_extreme_spectrum_gets_a_usable_model_and_a_warning_until_the_depth_s
 
 def test_models_share_test_contexts_and_score_as_if_they_had_not(monkeypatch):
     mixture, compress, drawn = rotated_mixture(6), NumbaEngine.compress, []
-    monkeypatch.setattr(NumbaEngine, "compress", lambda *given: drawn.append(given[1].tasks) or compress(*given))
+    monkeypatch.setattr(
+        NumbaEngine, "compress", lambda *given: drawn.append(given[1].tasks) or compress(*given)
+    )
     models = [LinearTransformer.from_coefficients(random_weights(3, seed)) for seed in (0, 1)]
     shared = [ricl.evaluate(model, mixture, 0.1, 30, 300) for model in models]
     assert drawn.count(300) == 1

@@ -13,9 +13,11 @@ from ricl_core.linear.optimiser import adam, learning_rate
 from ricl_core.linear.training_set import feature_scale
 from tests.support import DEVICES, PAPER, relative_error, rotated_mixture
 
+pytestmark = pytest.mark.filterwarnings("ignore::ricl_core.linear.ShortfallWarning")
 SMALL = {"depth": 3, "tasks": 100, "demonstrations": 40, "steps": 150, "optimiser": "adam"}
 
 
+@pytest.mark.slow
 def test_table_a1_at_100_demonstrations():
     run = ricl.train(
         PAPER, epsilon=0.08, depth=10, tasks=1000, demonstrations=100, device="cpu", optimiser="adam"
@@ -119,6 +121,7 @@ def test_training_repeats_on_a_higher_order_when_its_check_fails(monkeypatch):
     assert run.compression_error < 1e-10
 
 
+@pytest.mark.slow
 def test_results_ignore_thread_count_and_the_compilation_cache(tmp_path):
     script = (
         "import json, ricl_core as ricl; from tests.support import rotated_mixture; m = rotated_mixture(11);"
@@ -154,7 +157,7 @@ def test_bad_arguments_are_refused(arguments, message):
 
 
 def test_a_run_that_stays_at_chance_says_so():
-    with pytest.warns(UserWarning, match="barely left chance.*ricl.construct"):
+    with pytest.warns(UserWarning, match="barely left chance.*Add layers"):
         ricl.train(
             ricl.GaussianMixture([1, 0], [1, 1e6]), 0.1, depth=1, tasks=2000, demonstrations=5, steps=100
         )
