@@ -29,13 +29,13 @@ def varied_tasks(rng: np.random.Generator) -> tuple[GaussianMixture, float, int]
     def log_uniform(low: float, high: float) -> float:
         return low * (high / low) ** rng.random()
 
-    d, rows = round(log_uniform(2, 32)), round(log_uniform(20, 2000))
+    d, rows = round(log_uniform(2, 32)), round(log_uniform(20, 5000))
     variances = log_uniform(1, 1e4) ** -rng.random(d)
     # At a power of 0 the mean ignores the covariance, and at 1/2 each axis is as informative as any other.
     mean = rng.standard_normal(d) * variances ** max(0, rng.uniform(-0.3, 0.6))
     radius = (0 if rng.random() < 0.1 else rng.uniform(0, 0.85)) * float(np.linalg.norm(mean))
     best = mean / (variances + ridge_strength(variances, mean, radius))
-    stretch = rng.uniform(0.2, 2.4) / math.sqrt(variances @ best**2)  # sets the Bayes rule's z-score
+    stretch = rng.uniform(0.05, 2.4) / math.sqrt(variances @ best**2)  # sets the Bayes rule's z-score
     return GaussianMixture(stretch * mean, variances), stretch * radius, rows
 
 

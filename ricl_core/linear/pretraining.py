@@ -16,12 +16,12 @@ from .runtime.memory import require_memory
 from .runtime.progress import progress_bar
 from .streams import stream
 
-_DEPTH, _GATES = 16, (8, 10, 12, 14)
+_DEPTH, _GATES = 16, (9, 11, 13, 15)
 _BATCH, _RATE, _LONGEST_GRADIENT = 256, 0.1, 0.02
 
 
 def pretrain(
-    family: Family = varied_tasks, tasks: int = 20_000, steps: int = 4000, seed: int = 0, device: str = "auto"
+    family: Family = varied_tasks, tasks: int = 10_000, steps: int = 3000, seed: int = 0, device: str = "auto"
 ) -> PretrainedTransformer:
     """Train 16 layers of four scalars by Adam, for the least mean robust error (Eq. A40) over a family of tasks.
 
@@ -112,5 +112,5 @@ def _training_set(family: Family, tasks: int, rng: np.random.Generator, place: t
 
 
 def _stack_with_zeros(arrays: tuple[np.ndarray, ...]) -> np.ndarray:
-    shape = max(array.shape for array in arrays)
-    return np.array([np.pad(a, [(0, n - k) for n, k in zip(shape, a.shape, strict=True)]) for a in arrays])
+    width = max(map(len, arrays))
+    return np.array([np.pad(array, (0, width - len(array))) for array in arrays])
