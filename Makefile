@@ -1,5 +1,6 @@
 PYTHON ?= python3
 OUTPUT ?= runs
+SWEEPS ?= demonstrations tasks depth
 RUN := .venv/bin/python -m
 TORCH_INDEX ?= https://download.pytorch.org/whl
 READY := .venv/.installed$(TORCH:%=-%)
@@ -32,7 +33,7 @@ lab: $(READY)  ## open the notebooks, at the first page
 
 reproduce: $(READY)  ## Figure 1, Figure A1 and Table A1 at the paper's sizes; ARGS goes to papermill
 	mkdir -p "$(OUTPUT)"
-	for name in demonstrations tasks depth; do \
+	for name in $(SWEEPS); do \
 	  $(RUN) papermill notebooks/reproduce/$$name.ipynb "$(OUTPUT)/$$name.ipynb" --no-progress-bar \
 	    --stderr-file - -p preset paper -r output_dir "$(OUTPUT)" $(ARGS) && \
 	  cat "$(OUTPUT)/$$name.csv" || exit 1; \

@@ -1,14 +1,12 @@
 """Training and testing one linear transformer, as a job for a sweep."""
 
-import warnings
 from dataclasses import dataclass, field
 from typing import Any
 
-from ..linear.diagnosis import ShortfallWarning
 from ..linear.engines.engine import Engine
 from ..linear.evaluation import Score, evaluate
 from ..linear.model import LinearTransformer
-from ..linear.training import Run, require_room, train
+from ..linear.training import Run, require_room, train_each
 from ..linear.training_set import TrainingSet
 from ..theory import GaussianMixture, robust_bayes, standard_bayes
 
@@ -41,8 +39,7 @@ class LinearJob:
             "method": "transformer",
             "epsilon": float(self.epsilon),
             "test_epsilon": float(self.test_epsilon),
-            **{key: getattr(self, key) for key in ("seed", "depth", "tasks", "demonstrations", "steps")},
-            "test_tasks": self.test_tasks,
+            **_attributes(self, "seed", "depth", "tasks", "demonstrations", "steps", "test_tasks"),
             # Adam goes unnamed, so that its records keep the identity that they were released with.
             **({} if self.optimiser == "adam" else {"optimiser": self.optimiser}),
             **self.labels,
@@ -60,37 +57,20 @@ class LinearJob:
             self.mixture, self.epsilon, self.depth, self.tasks, self.demonstrations, self.seed
         )
 
-    def train(self) -> Run:
-        sizes = self.depth, self.tasks, self.demonstrations
-        with warnings.catch_warnings(action="ignore", category=ShortfallWarning):  # the record keeps it
-            return train(
-                self.mixture,
-                self.epsilon,
-                *sizes,
-                self.seed,
-                self.steps,
-                self.device,
-                optimiser=self.optimiser,
-            )
-
     def run(self) -> dict[str, Any]:
-        return self.assess(self.train())
+        (run,) = train_each([self.training_set()], Engine.choose(self.device), self.steps, self.optimiser)
+        return self.assess(run)
 
     def assess(self, run: Run) -> dict[str, Any]:
         """Test a trained model, and give the record's keys."""
         score = self._test(run.model, self.test_tasks)
-        outcome = {
-            "metrics": {
-                **{
-                    key: getattr(score, key) for key in ("clean_error", "robust_error", "cosine", "overflows")
-                },
-                "loss": run.loss,
-                "clean_bayes_error": standard_bayes(self.mixture).error,
-                "robust_bayes_error": robust_bayes(self.mixture, self.test_epsilon).error,
-            },
-            **describe_run(run),
-            "provenance": {"engine": run.engine},  # which the Lanczos order may have changed
+        metrics = _attributes(score, "clean_error", "robust_error", "cosine", "overflows") | {
+            "loss": run.loss,
+            "clean_bayes_error": standard_bayes(self.mixture).error,
+            "robust_bayes_error": robust_bayes(self.mixture, self.test_epsilon).error,
         }
+        # The Lanczos order may have changed the engine.
+        outcome = {"metrics": metrics, **describe_run(run), "provenance": {"engine": run.engine}}
         outcome["diagnostics"] |= {
             f"test_{key}": getattr(score, key) for key in ("order", "compression_error", "standard_error")
         }
@@ -117,15 +97,12 @@ class LinearJob:
 def describe_run(run: Run) -> dict[str, Any]:
     """A record's ``coefficients`` and ``diagnostics``."""
     assert run.model.coefficients is not None
-    return {
-        "coefficients": run.model.coefficients.tolist(),
-        "diagnostics": {
-            **{
-                key: getattr(run, key)
-                for key in ("schedule", "step", "updates", "stopped", "warning", "order", "compression_error")
-            },
-            "diverged": {
-                schedule.name: len(schedule.losses) for schedule in run.schedules if schedule.diverged
-            },
-        },
-    }
+    notes = _attributes(
+        run, "schedule", "step", "updates", "stopped", "warning", "order", "compression_error"
+    )
+    notes["diverged"] = {each.name: len(each.losses) for each in run.schedules if each.diverged}
+    return {"coefficients": run.model.coefficients.tolist(), "diagnostics": notes}
+
+
+def _attributes(source: object, *names: str) -> dict[str, Any]:
+    return {name: getattr(source, name) for name in names}

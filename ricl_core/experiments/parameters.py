@@ -71,6 +71,7 @@ def is_npy(value: Any) -> bool:
 
 
 IN_ANY_CASE = BeforeValidator(_word)
+_NONE_AS_TEXT = BeforeValidator(lambda value: None if _word(value) == "none" else value)  # as YAML leaves it
 _DISTINCT = AfterValidator(lambda items: list(dict.fromkeys(items)))
 Count = Annotated[int, BeforeValidator(_number), Field(ge=1)]
 Real = Annotated[float, Field(ge=0, allow_inf_nan=False), BeforeValidator(_number)]
@@ -91,7 +92,7 @@ class Parameters(BaseModel):
     preset: Annotated[Literal["quick", "paper"], IN_ANY_CASE] = "quick"
     output_dir: Location = Path("runs")
     device: Word = "auto"
-    scheduler: str | None = None
+    scheduler: Annotated[str | None, _NONE_AS_TEXT] = None
     force: bool = False
     seeds: Annotated[list[Seed], Field(min_length=1), _DISTINCT] = Field(default=[0])
     epsilon: Real = 0.08
@@ -106,11 +107,6 @@ class Parameters(BaseModel):
         if not 1 <= count <= 10_000 or count % 1:
             raise ValueError("a count from 1 to 10000 is needed, or a list such as [0] for single seeds")
         return list(range(int(count)))
-
-    @field_validator("scheduler")
-    @classmethod
-    def _none_as_text(cls, value: str | None) -> str | None:
-        return None if _word(value) == "none" else value  # YAML reads None as a word
 
     @field_validator("depth", "test_tasks", check_fields=False)
     @classmethod

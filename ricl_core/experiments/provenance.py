@@ -33,16 +33,10 @@ def source_digest() -> str:
 
 @cache
 def commit() -> str | None:
-    """The checkout's commit, marked if the package has been edited, or the commit that pip installed."""
+    """The checkout's commit, marked if any of its files has been edited, or the commit that pip installed."""
     if (_PACKAGE.parent / ".git").exists() and shutil.which("git"):
-
-        def git(*arguments: str) -> str:
-            return subprocess.run(
-                ["git", *arguments], cwd=_PACKAGE, capture_output=True, text=True
-            ).stdout.strip()
-
-        if head := git("rev-parse", "--verify", "--quiet", "HEAD"):
-            return head + ("-modified" if git("status", "--porcelain", ".") else "")
+        command = ["git", "describe", "--always", "--exclude=*", "--abbrev=40", "--dirty=-modified"]
+        return subprocess.run(command, cwd=_PACKAGE, capture_output=True, text=True).stdout.strip() or None
     origin = json.loads((_INSTALLED and _INSTALLED.read_text("direct_url.json")) or "{}")
     return origin.get("vcs_info", {}).get("commit_id")
 

@@ -54,6 +54,7 @@ class _Record(_Part):
     config: _Config
     metrics: _Metrics
     provenance: dict[str, Any]
+    diagnostics: dict[str, Any] | None = None
     coefficients: list[Annotated[list[float], Field(min_length=4, max_length=4)]] | None = None
 
 
@@ -121,12 +122,6 @@ def _validate(kind: type[_Part], value: Any, path: str | Path, *within: str) -> 
         raise DamagedRecord(f"{path} is damaged at {where}: {first['msg']}.") from error
 
 
-def diagnostics_of(record: Record) -> dict[str, Any]:
-    """A record's ``diagnostics``, which are optional, and may be null."""
-    found = record.get("diagnostics")
-    return found if isinstance(found, dict) else {}
-
-
 class RecordedMixture(dict[str, Any]):
     """A record's ``mean`` and ``covariance``. Unlike a plain dict, it has a name and can be grouped by."""
 
@@ -154,18 +149,17 @@ def _sizes(definition: RecordedMixture) -> dict[str, int]:
 
 
 def _row(record: Record) -> dict[str, Any]:
-    config, metrics, diagnostics = dict(record["config"]), record["metrics"], diagnostics_of(record)
+    config, metrics, diagnostics = dict(record["config"]), record["metrics"], record.get("diagnostics") or {}
     epsilon, bayes = config["epsilon"], metrics.get("robust_bayes_error")
-    derived: dict[str, Any] = {
-        "training": "unknown" if epsilon is None else "adversarial" if epsilon else "standard"
-    }
+    training = "unknown" if epsilon is None else "adversarial" if epsilon else "standard"
+    derived = {"training": training, "engine": record["provenance"].get("engine")}
     if isinstance(config.get("mixture"), dict):
         config["mixture"] = RecordedMixture(config["mixture"])
         derived |= _sizes(config["mixture"])
     if None not in (bayes, metrics["robust_error"]):
         derived["excess_error"] = metrics["robust_error"] - bayes
     if "schedule" in diagnostics:  # a config names any optimiser but Adam
-        derived["optimiser"] = "bfgs" if diagnostics["schedule"] == "bfgs" else "adam"
+        derived["optimiser"] = "bfgs" if str(diagnostics["schedule"]).startswith("bfgs") else "adam"
         derived["stopped"] = diagnostics.get("stopped", "not recorded")
     rest = {key: value for key, value in record.items() if key not in ("format", "metrics")}
     return config | {key: value for key, value in (derived | metrics | rest).items() if key not in config}
@@ -179,16 +173,14 @@ def as_table(records: Iterable[Record]) -> pd.DataFrame:
 def load_records(folder: str | Path) -> pd.DataFrame:
     """Every record in ``folder`` and below, one a row. Any other JSON file is named in a warning and left out.
 
-    The columns are the keys of ``config`` and ``metrics``, ``training`` (standard or adversarial), the other
-    top-level keys such as ``coefficients``, and ``path``. A run on a mixture also has its ``dimension`` d,
+    The columns are the keys of ``config`` and ``metrics``, ``training`` (standard or adversarial), ``engine``, the
+    other top-level keys such as ``coefficients``, and ``path``. A run on a mixture also has its ``dimension`` d,
     ``krylov_dimension`` r, ``excess_error`` over the robust Bayes error, ``optimiser``, and why it ``stopped``.
     """
     records, folder = [], Path(folder).expanduser()
     for path in sorted(folder.rglob("*.json")):
-        if any(
-            part.startswith(".") for part in path.relative_to(folder).parts
-        ):  # such as Jupyter's checkpoints
-            continue
+        if any(part.startswith(".") for part in path.relative_to(folder).parts):
+            continue  # such as Jupyter's checkpoints
         try:
             records.append({**read_record(path), "path": path})
         except (OSError, ValueError) as error:

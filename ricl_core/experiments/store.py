@@ -41,6 +41,7 @@ class Store:
             if record["config"] != plain(config):
                 raise DamagedRecord(f"{path} is damaged: it holds the config of another run.")
             check_model(record, path)
+            return record
         except FileNotFoundError:
             return None
         except DamagedRecord as damage:
@@ -48,7 +49,6 @@ class Store:
             with suppress(FileNotFoundError):  # another sweep moved it first
                 path.replace(path.with_suffix(".damaged"))
             return None
-        return record
 
     def save(self, record: Record) -> Path:
         """Write a record under its name, and return its path."""
@@ -58,11 +58,6 @@ class Store:
 
     def warn_of_other_source(self, reused: list[Record]) -> None:
         """Say so if any of the reused records was written by code that differs from this."""
-        foreign = [record for record in reused if record["provenance"].get("source") != source_digest()]
-        if foreign:
-            example = self.path(foreign[0]["config"], foreign[0]["provenance"].get("engine"))
-            warnings.warn(
-                f"Reusing {len(foreign)} record(s) that other source code wrote, such as {example}. "
-                "Set force to compute them again.",
-                stacklevel=3,
-            )
+        if count := sum(record["provenance"].get("source") != source_digest() for record in reused):
+            message = f"Reusing {count} record(s) in {self.folder} that other source code wrote."
+            warnings.warn(f"{message} Set force to compute them again.", stacklevel=3)

@@ -1,6 +1,7 @@
 """The one sweep over Gaussian mixtures, and the presets that make the paper's figures of it."""
 
 import re
+from collections.abc import Iterator
 from functools import cache
 from itertools import product
 from statistics import median_low
@@ -87,8 +88,8 @@ class SyntheticSweep(LinearParameters):
 
     @property
     def mixture(self) -> GaussianMixture:
-        """The first job's mixture."""
-        return self.jobs()[0].mixture
+        """Eq. A1, or your own mixture. The lists of spectra and ``bayes_error`` play no part in it."""
+        return GaussianMixture.paper() if self.mean is None else GaussianMixture(self.mean, self.covariance)
 
     def attacks(self, depth: int) -> set[tuple[float, float]]:
         """The ε of training and the ε of the test, for each model of this depth."""
@@ -97,45 +98,31 @@ class SyntheticSweep(LinearParameters):
     def jobs(self) -> list[LinearJob]:
         """Jobs that draw the same tasks come next to each other, so that those are drawn once."""
         jobs, scaled = [], cache(_with_bayes_error)
-        axes = product(
-            self.seeds, self._mixtures(), *map(sorted, (self.demonstrations, self.tasks, self.depth))
-        )
-        for seed, (mixture, labels), N, T, L in axes:
-            sizes = {"seed": seed, "demonstrations": N, "tasks": T, "depth": L}
-            extras = {"labels": labels, "keep_checkpoints": self.keeps_checkpoints}
+        lengths, counts, depths = map(sorted, (self.demonstrations, self.tasks, self.depth))
+        for seed, (mixture, labels), N, T, L in product(
+            self.seeds, self._mixtures(), lengths, counts, depths
+        ):
+            own = {"seed": seed, "demonstrations": N, "tasks": T, "depth": L, "labels": labels}
+            own["keep_checkpoints"] = self.keeps_checkpoints
             for epsilon, test in sorted(self.attacks(L)):
                 task = scaled(mixture, test, self.bayes_error) if self.bayes_error else mixture
-                jobs.append(
-                    self.job(self.experiment, task, epsilon=epsilon, test_epsilon=test, **sizes, **extras)
-                )
+                jobs.append(self.job(self.experiment, task, epsilon=epsilon, test_epsilon=test, **own))
         return jobs
 
-    def _mixtures(self) -> list[tuple[GaussianMixture, dict[str, float]]]:
+    def _mixtures(self) -> Iterator[tuple[GaussianMixture, dict[str, float]]]:
         """Each mixture, and the keys that name it in a record's config."""
-        if not (self.krylov_dimension or self.condition or self.dimension):
-            return [
-                (
-                    GaussianMixture.paper()
-                    if self.mean is None
-                    else GaussianMixture(self.mean, self.covariance),
-                    {},
-                )
-            ]
-        if self.mean is not None:
-            raise ValueError(
-                "mean and covariance cannot be combined with krylov_dimension, condition or dimension."
-            )
+        swept = [name for name in ("krylov_dimension", "condition", "dimension") if getattr(self, name)]
+        if self.mean is not None and swept:
+            raise ValueError(f"mean and covariance cannot be combined with {swept[0]}.")
+        if not swept:
+            yield self.mixture, {}
+            return
         spectra = product(self.krylov_dimension or [10], self.condition or [1000.0], self.dimension or [100])
         # A single variance has no spread, whatever condition number is asked for.
-        distinct = dict.fromkeys((r, condition if r > 1 else 1.0, d) for r, condition, d in spectra)
-        swept = [name for name in ("krylov_dimension", "dimension") if getattr(self, name)]
-        mixtures = (
-            (GaussianMixture.from_spectrum(r, condition, d), condition) for r, condition, d in distinct
-        )
-        return [
-            (mixture, {"condition": condition} | {name: getattr(mixture, name) for name in swept})
-            for mixture, condition in mixtures
-        ]
+        for r, condition, d in dict.fromkeys((r, c if r > 1 else 1.0, d) for r, c, d in spectra):
+            mixture = GaussianMixture.from_spectrum(r, condition, d)
+            sizes = {name: getattr(mixture, name) for name in swept if name != "condition"}
+            yield mixture, {"condition": condition, **sizes}
 
 
 def _with_bayes_error(mixture: GaussianMixture, epsilon: float, error: float) -> GaussianMixture:
@@ -165,9 +152,8 @@ class DepthSweep(SyntheticSweep):
     )
 
     def attacks(self, depth: int) -> set[tuple[float, float]]:
-        return super().attacks(depth) | {
-            (0.0, epsilon) for epsilon in self.epsilon if depth == max(self.depth)
-        }
+        standard = {(0.0, epsilon) for epsilon in self.epsilon if depth == max(self.depth)}
+        return super().attacks(depth) | standard
 
 
 class DemonstrationsSweep(SyntheticSweep):

@@ -10,58 +10,35 @@ import pandas as pd
 from ..theory import GaussianMixture, robust_bayes, robust_error, standard_bayes
 from .files import write_atomically
 
-_LATEX = {
-    **{character: "\\" + character for character in "&%$#_{}"},
-    "\\": r"\textbackslash{}",
-    "~": r"\textasciitilde{}",
-    "^": r"\textasciicircum{}",
-    "<": r"\textless{}",
-    ">": r"\textgreater{}",
-    "|": r"\textbar{}",
-    "[": "{[}",
-    "±": r"$\pm$",
-    "ε": r"$\epsilon$",
-    "−": "$-$",
-}
-_SYMBOLS = {
-    "epsilon": "ε",
-    "depth": "L",
-    "tasks": "T",
-    "demonstrations": "N",
-    "krylov_dimension": "r",
-    "dimension": "d",
-}
+_LATEX = str.maketrans(  # what pandas leaves unescaped
+    {"±": r"$\pm$", "ε": r"$\epsilon$", "−": "$-$", "<": "$<$", ">": "$>$", "|": "$|$", "[": "{[}"}
+)
+_SYMBOLS = {"epsilon": "ε", "depth": "L", "tasks": "T", "demonstrations": "N"}
+_SYMBOLS |= {"krylov_dimension": "r", "dimension": "d", "condition": "condition"}
 _SIZES = ["test_epsilon", "depth", "tasks", "demonstrations", "steps", "test_tasks", "optimiser"]
 _MIXTURE = ["condition", "krylov_dimension", "dimension", "mixture"]
-_OF_ONE_SEED = ("seed", "test_seed", "test_classes", "digest")  # keys of a config that are no settings
+_KINDS = ("clean", "robust")
+_OF_ONE_SEED = ["engine", "test_seed", "test_classes", "digest"]  # these may change from seed to seed
 
 
 def differing_settings(runs: pd.DataFrame, by: list[str]) -> list[str]:
-    """The settings that must join ``by``, so that the runs in a group differ only in their seeds.
-
-    Sizes and mixtures also join if they differ between groups, which could otherwise be taken for comparable.
-    """
+    """The settings that must join ``by``, so that the runs in a group differ only in their seeds."""
     recorded = (name for config in runs.get("config", ()) for name in config if name not in _OF_ONE_SEED)
-    names = [
-        name for name in dict.fromkeys(["method", *_SIZES, *_MIXTURE, "epsilon", *recorded]) if name in runs
-    ]
-    runs, keys = _with_text(runs, names), list(by)
+    settings = dict.fromkeys(["method", *_SIZES, *_MIXTURE, "epsilon", *recorded, *_OF_ONE_SEED])
+    names = [name for name in settings if name in runs and name not in ("seed", *by)]
+    runs, keys = _with_text(runs, [*by, *names]), list(by)
     for name in names:
-        is_size = name in _SIZES + _MIXTURE and "method" in runs
-        among = ["method", *(key for key in keys if key in _MIXTURE)] if is_size else keys
-        if name not in keys and runs.groupby(among, dropna=False)[name].nunique(dropna=False).max() > 1:
+        among = [*keys, "seed"] if name in _OF_ONE_SEED else keys
+        if name in _SIZES + _MIXTURE and "method" in runs:  # or rows of different sizes would look comparable
+            among = ["method", *(key for key in keys if key in _MIXTURE)]
+        if runs.groupby(among, dropna=False)[name].nunique(dropna=False).max() > 1:
             keys.append(name)
     return keys[len(by) :]
 
 
 def _with_text(runs: pd.DataFrame, columns: list[str]) -> pd.DataFrame:
     """Lists and dicts in these columns become text, which can be grouped and exported."""
-    return runs.assign(
-        **{
-            name: runs[name].map(lambda cell: str(cell) if isinstance(cell, dict | list) else cell)
-            for name in columns
-        }
-    )
+    return runs.assign(**runs[columns].map(lambda cell: str(cell) if isinstance(cell, dict | list) else cell))
 
 
 def summarise(runs: pd.DataFrame, by: str | list[str]) -> pd.DataFrame:
@@ -70,19 +47,14 @@ def summarise(runs: pd.DataFrame, by: str | list[str]) -> pd.DataFrame:
     Runs whose settings differ are never averaged: each such setting gets a column, and each of its values a row.
     Accuracies are in percent. ``cosine`` is included where the runs have it.
     """
-    values = {
-        f"{kind}_accuracy": 100 * (1 - runs[f"{kind}_error"].astype(float)) for kind in ("clean", "robust")
-    }
-    if "cosine" in runs:
-        values["cosine"] = runs["cosine"].astype(float)
+    errors = runs[["clean_error", "robust_error"]].astype(float)
+    values = (100 * (1 - errors)).set_axis(["clean_accuracy", "robust_accuracy"], axis="columns")
+    values = values.assign(**runs.filter(["cosine"]).astype(float))
     by = [by] if isinstance(by, str) else list(by)
     runs = runs.assign(**values).dropna(subset=by)
     keys = [*by, *differing_settings(runs, [*by, "training"]), "training"]
-    columns = {
-        name + suffix: (name, statistic)
-        for name in values
-        for suffix, statistic in (("", "mean"), ("_sd", "std"))
-    }
+    statistics = {"": "mean", "_sd": "std"}
+    columns = {f"{name}{suffix}": (name, kind) for name in values for suffix, kind in statistics.items()}
     groups = _with_text(runs, keys).groupby(keys, dropna=False)
     summary = groups.agg(seeds=("seed", "nunique"), **columns).reset_index()
     return summary.sort_values(keys, ascending=[key != "training" for key in keys], ignore_index=True)
@@ -96,18 +68,17 @@ def with_bayes(summary: pd.DataFrame, runs: pd.DataFrame) -> pd.DataFrame:
     keys = _keys(summary)
     distinct = _with_text(runs.assign(definition=runs.mixture), keys).drop_duplicates(keys)
     problems = summary[keys].merge(distinct, how="left", on=keys)
-    rows = []
-    for definition, attack in zip(problems.definition, problems.test_epsilon, strict=True):
-        mixture = GaussianMixture(**definition)
-        rules = {"robust": robust_bayes(mixture, attack), "standard": standard_bayes(mixture)}
-        rows.append(
-            {
-                f"{name}_bayes_{kind}_accuracy": 100 * (1 - robust_error(mixture, rule.direction, strength))
-                for name, rule in rules.items()
-                for kind, strength in (("clean", 0), ("robust", attack))
-            }
-        )
-    return summary.join(pd.DataFrame(rows, summary.index))
+    accuracies = map(_bayes_accuracies, problems.definition, problems.test_epsilon)
+    return summary.join(pd.DataFrame(accuracies, summary.index))
+
+
+def _bayes_accuracies(definition: dict[str, Any], attack: float) -> dict[str, Any]:
+    mixture = GaussianMixture(**definition)
+    return {
+        f"{name}_bayes_{kind}_accuracy": 100 * (1 - robust_error(mixture, rule.direction, strength))
+        for name, rule in (("robust", robust_bayes(mixture, attack)), ("standard", standard_bayes(mixture)))
+        for kind, strength in (("clean", 0), ("robust", attack))
+    }
 
 
 def labels_of(runs: pd.DataFrame) -> dict[str, Any]:
@@ -123,8 +94,7 @@ def labels_of(runs: pd.DataFrame) -> dict[str, Any]:
 def title_of(labels: dict[str, Any]) -> str:
     """Settings as text, such as ``Eq. A1, ε = 0.08, L = 10``."""
     named = [f"{symbol} = {labels[name]:,.10g}" for name, symbol in _SYMBOLS.items() if name in labels]
-    spread = [f"condition {labels['condition']:,.10g}"] if "condition" in labels else []
-    return ", ".join([*([labels["mixture"]] if "mixture" in labels else []), *named, *spread])
+    return ", ".join([labels["mixture"], *named] if "mixture" in labels else named)
 
 
 def curves_of(summary: pd.DataFrame, swept: str) -> Iterator[tuple[dict[str, Any], pd.DataFrame]]:
@@ -148,7 +118,7 @@ def readable(summary: pd.DataFrame, paper: pd.DataFrame | None = None) -> pd.Dat
     """A summary as text, with the paper's figure beside each of ours if ``paper`` is given."""
     keys = _keys(summary)
     table = summary[[*keys, "seeds"]].copy()
-    for kind in ("clean", "robust"):
+    for kind in _KINDS:
         table[f"{kind} accuracy (%)"] = spread(summary, f"{kind}_accuracy")
         if paper is not None:
             theirs = summary[keys].merge(paper, how="left").set_index(summary.index)
@@ -167,15 +137,10 @@ def _keys(summary: pd.DataFrame) -> list[str]:
 def _bayes_rows(summary: pd.DataFrame) -> pd.DataFrame:
     """Two rows for each problem. Of a summary's keys, only the mixture and the attack change that."""
     keys = [key for key in _keys(summary) if key in (*_MIXTURE, "test_epsilon")]
-    problems = summary.drop_duplicates(keys) if keys else summary[:1]
     return pd.DataFrame(
-        {key: problem[key] for key in keys}
-        | {"training": f"{name} Bayes"}
-        | {
-            f"{kind} accuracy (%)": f"{problem[f'{name}_bayes_{kind}_accuracy']:.1f}"
-            for kind in ("clean", "robust")
-        }
-        for _, problem in problems.iterrows()
+        {**problem[keys], "training": f"{name} Bayes"}
+        | {f"{kind} accuracy (%)": f"{problem[f'{name}_bayes_{kind}_accuracy']:.1f}" for kind in _KINDS}
+        for _, problem in (summary.drop_duplicates(keys) if keys else summary[:1]).iterrows()
         for name in ("robust", "standard")
     )
 
@@ -191,24 +156,16 @@ def write_csv(table: pd.DataFrame, path: Path) -> None:
 
 def write_latex(table: pd.DataFrame, path: Path, comment: str = "") -> None:
     """Write a ``tabular`` for the booktabs package, with every cell escaped."""
-    lines = [
-        " & ".join(str(cell).translate(str.maketrans(_LATEX)) for cell in row) + r" \\"
-        for row in (table.columns.tolist(), *table.astype(object).to_numpy().tolist())
-    ]
-    top = rf"\begin{{tabular}}{{{'r' * table.shape[1]}}}"
-    body = [top, r"\toprule", lines[0], r"\midrule", *lines[1:], r"\bottomrule", r"\end{tabular}", ""]
-    write_atomically(path, (f"% {comment}\n" if comment else "") + "\n".join(body))
+    style = table.astype(str).style.hide().format(escape="latex").format_index(escape="latex", axis="columns")
+    tabular = style.to_latex(column_format="r" * table.shape[1], hrules=True).translate(_LATEX)
+    write_atomically(path, (f"% {comment}\n" if comment else "") + tabular)
 
 
 def export(
-    summary: pd.DataFrame,
-    table: pd.DataFrame,
-    folder: Path,
-    name: str,
-    settings: dict[str, Any] | None = None,
+    summary: pd.DataFrame, table: pd.DataFrame, folder: Path, name: str, settings: dict | None = None
 ) -> None:
     """Save the numbers as ``name.csv`` and the readable table as ``name.tex``. Both name their ``settings``."""
     settings = settings or {}
-    write_csv(summary.assign(**settings), folder / f"{name}.csv")
+    write_csv(summary.assign(**settings).assign(**summary), folder / f"{name}.csv")
     write_latex(table, folder / f"{name}.tex", ", ".join(f"{key}={value}" for key, value in settings.items()))
     print(f"Wrote {name}.csv and {name}.tex beside the records in {folder}.")

@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 
 from ..experiments.published import TABLE_1
-from ..experiments.tables import spread, summarise
+from ..experiments.tables import differing_settings, spread, summarise
+from .protocol import Protocol
 
 
 class Rule(NamedTuple):
@@ -41,6 +42,7 @@ VARIANTS = {
     "pixel_radius": "d counts pixel values",
     "whitened": "Whitened components",
 }
+_EPISODE = ("components", "held_out", "demonstrations", "queries")
 TITLES = {"cifar100": "CIFAR-100", "tiny_imagenet": "Tiny ImageNet", "caltech256": "Caltech-256"}
 
 
@@ -51,22 +53,35 @@ def by_rule(runs: pd.DataFrame, dataset: str, rules: Rules = RULES) -> Iterator[
 
 
 def comparison(runs: pd.DataFrame, dataset: str, rules: Rules = RULES) -> pd.DataFrame:
-    """One row a rule: its number of seeds, our accuracies or "not run", and the paper's where it has any."""
-    rows = []
+    """One row a rule: its number of seeds, and our accuracies or "not run".
+
+    Runs of a rule whose settings differ get a row each. Table 1 stands beside them if they have its ε and episodes.
+    """
+    ours, rows = runs[runs.dataset == dataset], []
+    is_papers = dataset in TABLE_1 and set(ours.test_epsilon) <= {0.1}
+    sizes = [(key, getattr(Protocol.paper(dataset), key)) for key in _EPISODE]
+    is_papers &= all(protocol[key] == size for protocol in ours.protocol for key, size in sizes)
     for name, own in by_rule(runs, dataset, rules):
-        row = {"rule": rules[name].title, "seeds": len(own)}
-        for start, kind in ((0, "clean"), (2, "robust")):
-            ours = spread(summarise(own, "method"), f"{kind}_accuracy").item() if len(own) else "not run"
-            row[f"{kind} (%)"] = ours
-            if dataset in TABLE_1:
-                theirs = TABLE_1[dataset].get(name)
-                row[f"{kind}, paper"] = f"{theirs[start]} ± {theirs[start + 1]}" if theirs else "-"
-        rows.append(row)
+        settings = differing_settings(own, ["method"])
+        for _, part in own.groupby([own[key].map(str) for key in settings]) if settings else [((), own)]:
+            title = ", ".join([rules[name].title, *(f"{key} {part[key].iloc[0]}" for key in settings)])
+            row = {"rule": title, "seeds": len(part)}
+            for start, kind in ((0, "clean"), (2, "robust")):
+                column = f"{kind}_accuracy"
+                row[f"{kind} (%)"] = (
+                    spread(summarise(part, "method"), column).item() if len(part) else "not run"
+                )
+                if is_papers:
+                    theirs = TABLE_1[dataset].get(name)
+                    row[f"{kind}, paper"] = f"{theirs[start]} ± {theirs[start + 1]}" if theirs else "-"
+            rows.append(row)
     return pd.DataFrame(rows)
 
 
 def accuracy_curve(runs: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
-    """Attack strengths ε, and one rule's accuracy at each in percent, averaged over its runs."""
+    """Attack strengths ε, and one rule's accuracy at each in percent, averaged over its seeds."""
+    if settings := differing_settings(runs, ["dataset", "method", "training"]):
+        raise ValueError(f"A rule's runs must differ only in their seeds; these differ in {settings[0]}.")
     errors = np.mean([curve["robust_error"] for curve in runs.curve], axis=0)
     return np.array(runs.curve.iloc[0]["test_epsilon"]), 100 * (1 - errors)
 

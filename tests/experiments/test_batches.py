@@ -79,7 +79,7 @@ def test_one_faulty_run_does_not_lose_its_batch(tmp_path, monkeypatch):
     )
     with (
         pytest.warns(UserWarning, match="go one by one.*ZeroDivisionError"),
-        pytest.raises(RuntimeError, match=r"(?s)1 of 2 runs failed.*seed=99"),
+        pytest.raises(RuntimeError, match=r"(?s)1 of 2 runs failed.*seed 99"),
     ):
         run_sweep([JOB, replace(JOB, seed=99)], tmp_path)
     assert len(list(tmp_path.glob("*.json"))) == 1

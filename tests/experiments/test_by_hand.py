@@ -1,6 +1,5 @@
 """The reproduce notebooks as someone at a keyboard uses them."""
 
-import nbformat
 import pandas as pd
 import pytest
 from tqdm import tqdm
@@ -8,7 +7,7 @@ from tqdm import tqdm
 import ricl_core as ricl
 from ricl_core.experiments import DemonstrationsSweep, run_sweep
 from ricl_core.linear.runtime import progress
-from tests.support import ROOT
+from tests.notebooks import NOTEBOOKS, code_cells, run_cells
 
 SMALL = {"seeds": 1, "depth": 2, "tasks": 64, "demonstrations": 50, "steps": 40, "test_tasks": 64}
 pytestmark = pytest.mark.filterwarnings("ignore::ricl_core.linear.ShortfallWarning")
@@ -16,15 +15,12 @@ pytestmark = pytest.mark.filterwarnings("ignore::ricl_core.linear.ShortfallWarni
 
 @pytest.mark.parametrize("name", ["demonstrations", "depth", "tasks"])
 def test_after_an_interrupted_sweep_the_old_numbers_keep_their_own_labels(name, tmp_path, monkeypatch):
-    cells = nbformat.read(ROOT / f"notebooks/reproduce/{name}.ipynb", 4).cells
-    parameters, set_up, sweep, *results = (cell.source for cell in cells if cell.cell_type == "code")
-    said, names = [], {}
+    given = SMALL | {"epsilon": 0.05, "optimiser": " BFGS", "output_dir": str(tmp_path)}
+    own, injected, set_up, sweep, *results = code_cells(name, **given)
+    said = []
     monkeypatch.setattr(ricl.display, "say", said.append)
-    exec(parameters, names)
-    names |= {**SMALL, "epsilon": 0.05, "optimiser": " BFGS", "output_dir": tmp_path}
-    exec(f"{set_up}\n{sweep}", names)
-    names |= {"epsilon": 0.12, "output_dir": tmp_path / "new"}
-    exec("\n".join([set_up, *results]), names)
+    names = run_cells([own, injected, set_up, sweep])
+    run_cells([f"epsilon, output_dir = 0.12, {str(tmp_path / 'new')!r}", set_up, *results], names)
     table = pd.read_csv(tmp_path / f"{name}.csv")
     assert set(zip(table.epsilon, table.optimiser, table.mixture, strict=True)) == {(0.05, "bfgs", "Eq. A1")}
     assert "% epsilon=0.05," in (tmp_path / f"{name}.tex").read_text("utf-8")
@@ -32,6 +28,14 @@ def test_after_an_interrupted_sweep_the_old_numbers_keep_their_own_labels(name, 
     assert "(ε = 0.05, " in (tmp_path / f"{name}.svg").read_text("utf-8")
     assert "paper" not in (tmp_path / f"{name}.tex").read_text("utf-8")
     assert not (tmp_path / "new").exists()
+
+
+@pytest.mark.parametrize("path", sorted(NOTEBOOKS.glob("*.ipynb")), ids=lambda path: path.stem)
+def test_after_its_sweep_no_notebook_reads_output_dir_again(path):
+    """Or an interrupted sweep into a new folder would get the table of the one before."""
+    cells = code_cells(path.stem)
+    last = max((index for index, cell in enumerate(cells) if "run_sweep(" in cell), default=len(cells))
+    assert not [cell for cell in cells[last + 1 :] if "settings.output_dir" in cell]
 
 
 def test_a_sweep_shows_one_bar_on_one_line(tmp_path, monkeypatch, capsys):
@@ -43,10 +47,9 @@ def test_a_sweep_shows_one_bar_on_one_line(tmp_path, monkeypatch, capsys):
 
 
 def test_a_sweep_repeats_its_models_warnings_also_from_reused_records(tmp_path):
-    jobs = DemonstrationsSweep.parse(**SMALL | {"depth": 1, "steps": 200}).jobs()
+    jobs = DemonstrationsSweep.parse(**SMALL | {"depth": 1, "steps": 200, "seeds": 2}).jobs()
+    line = r"^4 of 4 models fell short \(epsilon=0.0; epsilon=0.08\)\. The first: .*depth 1.*Add layers\.$"
     for _ in range(2):
-        with pytest.warns(
-            ricl.linear.ShortfallWarning, match=r"2 of 2 models.*:\n  epsilon=0.0, seed=0: The model.*depth 1"
-        ) as caught:
+        with pytest.warns(ricl.linear.ShortfallWarning, match=line) as caught:
             run_sweep(jobs, tmp_path)
         assert sum(warning.category is ricl.linear.ShortfallWarning for warning in caught) == 1

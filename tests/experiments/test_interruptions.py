@@ -1,19 +1,25 @@
 """Sweeps in real processes: killed, sharing a folder, and on a Dask cluster that loses a worker."""
 
-import json
+import os
+import re
+import shlex
+import socket
 import subprocess
 import sys
 import time
 from contextlib import ExitStack
+from pathlib import Path
 
 import pytest
 from distributed import Client
 
 import ricl_core as ricl
-from ricl_core.experiments.cluster import ranks_on_hosts
+from ricl_core.experiments.cluster import rank_on_host
 from ricl_core.experiments.sweep import run_sweep
 from ricl_core.experiments.synthetic import DemonstrationsSweep
+from tests.support import ROOT
 
+pytestmark = pytest.mark.filterwarnings("ignore::ricl_core.linear.ShortfallWarning")
 SIZES = {
     "seeds": 5,
     "depth": 4,
@@ -27,8 +33,8 @@ SWEEP = f"""
 import sys
 from ricl_core.experiments.sweep import run_sweep
 from ricl_core.experiments.synthetic import DemonstrationsSweep
-run_sweep(DemonstrationsSweep.parse(**{SIZES}).jobs(), sys.argv[1], scheduler=sys.argv[2])
-assert bool(sys.argv[2]) == ("distributed" in sys.modules)
+run_sweep(DemonstrationsSweep.parse(**{SIZES}).jobs(), sys.argv[1])
+assert "distributed" not in sys.modules
 """
 
 
@@ -56,16 +62,18 @@ def undisturbed(tmp_path_factory):
 def start():
     with ExitStack() as stack:
 
-        def start_python(*arguments):
-            process = stack.enter_context(subprocess.Popen([sys.executable, *map(str, arguments)]))
+        def start_program(program, *arguments, **options):
+            command = [Path(sys.executable).with_name(program), *arguments]
+            process = stack.enter_context(subprocess.Popen(command, **options))
             stack.callback(process.kill)
             return process
 
-        yield start_python
+        yield start_program
 
 
+@pytest.mark.slow
 def test_a_killed_sweep_does_only_what_is_missing(tmp_path, start, undisturbed):
-    sweep = start("-c", SWEEP, tmp_path, "")
+    sweep = start("python", "-c", SWEEP, tmp_path)
     wait_until(lambda: len(list(tmp_path.glob("*.json"))) >= 2)
     sweep.kill()
     sweep.wait()
@@ -76,26 +84,35 @@ def test_a_killed_sweep_does_only_what_is_missing(tmp_path, start, undisturbed):
     assert outcomes(tmp_path) == undisturbed
 
 
+@pytest.mark.slow
 def test_two_sweeps_share_a_folder(tmp_path, start, undisturbed):
-    sweeps = [start("-c", SWEEP, tmp_path, "") for _ in range(2)]
+    sweeps = [start("python", "-c", SWEEP, tmp_path) for _ in range(2)]
     assert [sweep.wait(300) for sweep in sweeps] == [0, 0]
     assert outcomes(tmp_path) == undisturbed
     assert len(list(tmp_path.iterdir())) == len(undisturbed)
 
 
-def test_a_cluster_survives_a_killed_worker(tmp_path, start, undisturbed):
-    contact, folder = tmp_path / "scheduler.txt", tmp_path / "runs"
-    local = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
-    start("-m", "distributed.cli.dask_scheduler", *local, "--port", 0, "--scheduler-file", contact)
-    wait_until(lambda: contact.exists() and contact.read_text(encoding="utf-8").rstrip().endswith("}"))
-    address = json.loads(contact.read_text(encoding="utf-8"))["address"]
-    workers = [
-        start("-m", "distributed.cli.dask_worker", address, *local, "--nthreads", 1, "--no-nanny")
-        for _ in range(2)
-    ]
-    with Client(address, set_as_default=False) as client:
+def dask_recipe(port):
+    """The manual's commands for a scheduler, a worker and a sweep, with only the port changed."""
+    manual = (ROOT / "book/manual/machines.md").read_text(encoding="utf-8")
+    (recipe,) = re.findall(r"```bash\n(dask scheduler.*?)```", manual, re.S)
+    return [shlex.split(line.removesuffix("&")) for line in recipe.replace("8786", str(port)).splitlines()]
+
+
+@pytest.mark.slow
+def test_the_manuals_cluster_limits_no_worker_and_survives_a_killed_one(tmp_path, start, undisturbed):
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    scheduler, worker, papermill = dask_recipe(port)
+    (tmp_path / "notebooks").symlink_to(ROOT / "notebooks")
+    folder, unlimited = tmp_path / "runs", {k: v for k, v in os.environ.items() if k != "OMP_NUM_THREADS"}
+    start(*scheduler, cwd=tmp_path)
+    workers = [start(*worker, cwd=tmp_path, env=unlimited) for _ in range(2)]
+    with Client(f"tcp://127.0.0.1:{port}", set_as_default=False, timeout=300) as client:
         client.wait_for_workers(2, timeout=300)
-        sweep = start("-c", SWEEP, folder, address)
+        assert not any(each["memory_limit"] for each in client.scheduler_info()["workers"].values())
+        assert set(client.run(os.getenv, "OMP_NUM_THREADS").values()) == {None}
+        sweep = start(*papermill, "-y", str(SIZES), cwd=tmp_path)
         wait_until(lambda: list(folder.glob("*.json")) or sweep.poll() is not None)
         assert all(client.processing().values())
     workers[0].kill()
@@ -105,5 +122,5 @@ def test_a_cluster_survives_a_killed_worker(tmp_path, start, undisturbed):
 
 
 def test_workers_on_one_host_get_different_gpus():
-    ranks = ranks_on_hosts(["tcp://a:2", "tcp://b:7", "tcp://a:1"])
-    assert ranks == {"tcp://a:1": 0, "tcp://a:2": 1, "tcp://b:7": 0}
+    workers = ["tcp://a:2", "tcp://b:7", "tcp://a:1"]
+    assert [rank_on_host(worker, workers) for worker in workers] == [1, 0, 0]

@@ -19,6 +19,7 @@ JOB = LinearJob(
     "test", rotated_mixture(3), 0.1, 0.1, 0, depth=2, tasks=20, demonstrations=10, steps=20, test_tasks=20
 )
 FIXTURE = ROOT / "tests/fixtures/format-1.json"
+pytestmark = pytest.mark.filterwarnings("ignore::ricl_core.linear.ShortfallWarning")
 
 
 @dataclass
@@ -126,7 +127,7 @@ def test_a_record_with_null_diagnostics_is_reused(saved):
 
 
 def test_one_failure_does_not_lose_the_rest(tmp_path):
-    with pytest.raises(RuntimeError, match=r"(?s)1 of 3 runs failed.*seed=0: ZeroDivisionError"):
+    with pytest.raises(RuntimeError, match=r"(?s)1 of 3 runs failed.*\(seed 0\): ZeroDivisionError"):
         run_sweep([Scripted(1), Scripted(0), Scripted(2)], tmp_path)
     assert sorted(ricl.load_records(tmp_path).seed) == [1, 2]
 
@@ -192,11 +193,13 @@ def test_summaries_use_the_sample_deviation():
 
 
 def test_text_stays_text_in_exports(tmp_path):
-    table = pd.DataFrame({"=label": ["=1+1", r"50% a_b \x"], "score": [-1.5, 2]})
+    table = pd.DataFrame({"=label": ["=1+1", r"[50% a_b \x < ±"], "score": [-1.5, 2]})
     tables.write_csv(table, tmp_path / "t.csv")
     tables.write_latex(table, tmp_path / "t.tex")
     assert (tmp_path / "t.csv").read_text(encoding="utf-8").splitlines()[:2] == [
         "'=label,score",
         "'=1+1,-1.5",
     ]
-    assert r"50\% a\_b \textbackslash{}x" in (tmp_path / "t.tex").read_text(encoding="utf-8")
+    assert r"{[}50\% a\_b \textbackslash x $<$ $\pm$ & 2.0 \\" in (tmp_path / "t.tex").read_text(
+        encoding="utf-8"
+    )

@@ -1,9 +1,10 @@
 """The notebooks behind "Where the theory ends", at tiny sizes, against routes that they do not use."""
 
-import nbformat
+import warnings
+from unittest import mock
+
 import numpy as np
 import pandas as pd
-import papermill
 import pytest
 from scipy import stats
 
@@ -12,18 +13,20 @@ from ricl_core.images.datasets import load_images
 from ricl_core.images.evaluation import final_episodes
 from ricl_core.images.features import split_features
 from ricl_core.images.protocol import Protocol
-from tests.support import ROOT
+from tests.notebooks import code_cells, run_cells
 
-NOTEBOOKS = ROOT / "notebooks/reproduce"
+pytestmark = pytest.mark.slow
 MIXTURE = ricl.GaussianMixture.from_spectrum(dimension=10)
 BAYES = ricl.robust_bayes(MIXTURE, 0.08)
 
 
 def execute(name, folder, **parameters):
-    parameters |= {"output_dir": str(folder), "device": "cpu", "seeds": 1}
-    papermill.execute_notebook(
-        NOTEBOOKS / f"{name}.ipynb", folder / "out.ipynb", parameters, progress_bar=False
-    )
+    with warnings.catch_warnings(
+        action="ignore", category=ricl.linear.ShortfallWarning
+    ):  # the sizes are tiny
+        run_cells(code_cells(name, output_dir=str(folder), device="cpu", seeds=1, **parameters))
+    tables = [path.read_text(encoding="utf-8") for path in folder.glob("*.tex")]
+    assert tables and all(table.startswith("% epsilon=") for table in tables)
     return ricl.load_records(folder)
 
 
@@ -35,7 +38,10 @@ def synthetic(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def images(tmp_path_factory):
-    return execute("beyond_images", tmp_path_factory.mktemp("images"), depth="1, 2", tasks=40, steps=50)
+    with mock.patch.object(ricl.display, "say") as say:
+        runs = execute("beyond_images", tmp_path_factory.mktemp("images"), depth="1, 2", tasks=40, steps=50)
+    assert "generated tiles, not CIFAR-100" in str(say.mock_calls)
+    return runs
 
 
 def conditions(runs, query):
@@ -101,8 +107,6 @@ def test_only_unrestricted_weights_wobble_and_they_come_back_from_their_record(s
 def test_generated_images_are_labelled_and_records_hold_no_path(images):
     assert set(images.dataset) == {"tiles"}
     folder = images.path[0].parent
-    outputs = [cell.get("outputs") for cell in nbformat.read(folder / "out.ipynb", 4).cells]
-    assert "generated tiles, not CIFAR-100" in str(outputs)
     assert not any(str(folder) in path.read_text(encoding="utf-8") for path in images.path)
 
 

@@ -7,7 +7,17 @@ import pandas as pd
 import pytest
 
 import ricl_core as ricl
-from ricl_core.experiments import as_table, curves_of, labels_of, readable, summarise, title_of, with_bayes
+from ricl_core.experiments import (
+    as_table,
+    curves_of,
+    export,
+    labels_of,
+    readable,
+    summarise,
+    title_of,
+    with_bayes,
+)
+from ricl_core.images import accuracy_curve, comparison
 from tests.support import PAPER, ROOT
 
 RECORD = json.loads((ROOT / "tests/fixtures/format-1.json").read_text(encoding="utf-8"))
@@ -46,6 +56,45 @@ def test_runs_whose_settings_differ_are_split_and_the_setting_named(change, colu
 def test_what_a_seed_decides_splits_nothing():
     runs = as_table([run(seed=seed, digest=str(seed), test_classes=[seed]) for seed in range(3)])
     assert summarise(runs, "depth")[["seeds"]].to_numpy().tolist() == [[3]]
+
+
+def test_two_models_of_one_seed_are_not_averaged():
+    on_gpu = run(0.4) | {"provenance": {"engine": "triton-cuda"}}
+    for column, records in (
+        ("engine", [run(0.2), on_gpu]),
+        ("digest", [run(0.2, digest="a"), run(0.4, digest="b")]),
+    ):
+        summary = summarise(as_table(records), "depth")
+        assert column in summary
+        assert summary.robust_accuracy.tolist() == pytest.approx([80, 60])
+
+
+def test_a_label_never_overwrites_a_column_of_the_table(tmp_path):
+    runs = as_table([run(epsilon=0.1), run(epsilon=0.4)])
+    summary = summarise(runs, "depth")
+    export(summary, readable(summary), tmp_path, "table", labels_of(runs))
+    assert pd.read_csv(tmp_path / "table.csv").epsilon.tolist() == [0.1, 0.4]
+
+
+def test_table_1_stands_only_beside_its_own_problem():
+    runs = ricl.load_records(ricl.recorded_results("images")).query("dataset == 'cifar100'")
+    assert comparison(runs, "cifar100")["robust, paper"].tolist() == ["26.8 ± 3.4", "63.2 ± 1.8", "-", "-"]
+    smaller = runs.protocol.map(lambda sizes: sizes | {"components": 32})
+    for other in (runs.assign(test_epsilon=0.2), runs.assign(protocol=smaller)):
+        assert "robust, paper" not in comparison(other, "cifar100")
+
+
+def test_image_runs_whose_settings_differ_are_not_averaged():
+    runs = ricl.load_records(ricl.recorded_results("images"))
+    runs = runs.query("dataset == 'cifar100' and method == 'transformer' and epsilon > 0")
+    mixed = runs.assign(epochs=runs.epochs.where(runs.seed > 1, 7))
+    table = comparison(mixed, "cifar100").query("seeds > 0")
+    assert dict(zip(table.rule, table.seeds, strict=True)) == {
+        "Adversarial transformer, epochs 300": 3,
+        "Adversarial transformer, epochs 7": 2,
+    }
+    with pytest.raises(ValueError, match="these differ in epochs"):
+        accuracy_curve(mixed)
 
 
 def test_rows_of_different_problems_get_their_own_bayes_rules_and_titles():

@@ -50,7 +50,7 @@ def test_caltech_256_from_archive_to_table(tmp_path, write_images):
     assert (runs.robust_error >= runs.clean_error).all()
     table = comparison(runs, "caltech256")
     assert table.seeds.tolist() == [1, 1, 1, 1]
-    assert table["robust, paper"].tolist() == ["23.8 ± 6.5", "62.4 ± 4.6", "-", "-"]
+    assert "robust, paper" not in table
 
 
 def test_saved_weights_are_reused_with_their_history_unless_forced(tmp_path, monkeypatch):
