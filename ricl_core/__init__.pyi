@@ -19,7 +19,7 @@ from .linear import (
     sample_tokens as sample_tokens,
     train as train,
 )
-from .own_data import InContextClassifier as InContextClassifier
+from .own_data import InContextClassifier as InContextClassifier, pretrained as pretrained
 from .saving import load_model as load_model, save_model as save_model
 from .theory import (
     GaussianMixture as GaussianMixture,

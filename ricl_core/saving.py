@@ -1,27 +1,38 @@
 """Keeping any model with its score, and opening any record that has weights."""
 
 import hashlib
+import io
 import json
+import math
 import re
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from torch import nn
+import numpy as np
+import pandas as pd
+import torch
+from torch import Tensor, nn
 
+from . import images
+from .experiments.files import replacing
 from .experiments.jobs import make_record
 from .experiments.provenance import environment
-from .experiments.records import plain, read_record
+from .experiments.records import DamagedRecord, Record, check_model, plain, read_record
 from .experiments.store import Store
-from .experiments.weights import keep_weights, saved_state
+from .linear.model import LinearTransformer
+from .linear.pretrained import PretrainedTransformer
 from .linear.scoring.models import uncompiled
 from .linear.scoring.score import Score
-from .own_data import predictor
+from .own_data.encoder import Column
+from .own_data.jobs import LATEST
+from .own_data.predictor import Predictor
+from .theory import GaussianMixture
 from .theory.checks import real_number, whole_number
 
 _METRICS = ("clean_error", "robust_error", "standard_error", "cosine", "overflows", "attack")
 _SOFTMAX = "ricl_core.images.model"  # named and not imported, since it needs the images extra
-_IMAGE_RUNS = ("images", "certified_images")
+_IMAGE_RUNS, _IMAGE_WEIGHTS = ("images", "certified_images"), {"weights", "step_sizes"}
 _COLUMNS = {"training", "path", "provenance", "module", "coefficients", "P", "Q"}  # of load_records
 
 
@@ -66,9 +77,7 @@ def save_model(
         raise ValueError(f"settings must be numbers, text, lists or arrays; {error}.") from error
 
     model, store = uncompiled(model), Store(folder)
-    weights = plain(keep_weights(model, store.folder, re.sub(r"[^\w-]", "_", str(name))))
-    if type(model).__module__ == _SOFTMAX:
-        weights["module"]["protocol"] = asdict(model.protocol)  # type: ignore[call-overload]
+    weights = _keep_weights(model, store.folder / re.sub(r"[^\w-]", "_", str(name)))
     method = (
         "module" if "module" in weights else "unrestricted_transformer" if "P" in weights else "transformer"
     )
@@ -79,6 +88,21 @@ def save_model(
     digest = hashlib.sha256(json.dumps([weights, metrics]).encode()).hexdigest()[:16]
     config |= {"method": method, **settings, "digest": digest}
     return store.save(make_record(config, {"metrics": metrics, **weights}, environment("user")))
+
+
+def _keep_weights(model: nn.Module, stem: Path) -> dict[str, Any]:
+    """The keys of a record that hold ``model``. Weights that do not go in them are written to a file."""
+    state = {key: tensor.detach().cpu() for key, tensor in model.state_dict().items()}
+    if type(model) is LinearTransformer:
+        return plain({key: tensor.tolist() for key, tensor in state.items()})
+    torch.save(state, content := io.BytesIO())
+    digest = hashlib.sha256(content.getvalue()).hexdigest()
+    with replacing(path := Path(f"{stem}-weights-{digest[:16]}.pt")) as draft:
+        draft.write_bytes(content.getvalue())
+    module = {"class": type(model).__name__, "file": path.name, "sha256": digest}
+    if type(model).__module__ == _SOFTMAX:
+        module["protocol"] = plain(asdict(model.protocol))  # type: ignore[call-overload]
+    return {"module": module}
 
 
 def load_model(path: str | Path, into: nn.Module | None = None) -> Any:
@@ -92,31 +116,110 @@ def load_model(path: str | Path, into: nn.Module | None = None) -> Any:
     A record holds no code. For a module of your own, build one like it and pass it as ``into``. It then gets the
     saved weights, and is returned.
     """
-    path = Path(path).expanduser()
-    if not path.is_file() and into is not None:
-        raise ValueError(f"path must be a record's .json file; there is no file {path.absolute()}.")
-    record = read_record(path) if path.is_file() else {}
-    if record and record["config"]["experiment"] in _IMAGE_RUNS and record.keys() & {"weights", "step_sizes"}:
-        from .images.saved import open_image_model
+    path = Path(path).expanduser().absolute()
+    if (path / LATEST).is_file():
+        listed = pd.read_csv(path / LATEST).query("method == 'transformer'")
+        path /= listed.sort_values("training", kind="stable").record.iloc[0]  # adversarial comes first
+    if not path.is_file():
+        raise ValueError(f"path must be a record, or a folder with {LATEST}; there is no file {path}.")
+    check_model(record := read_record(path), path)
+    try:
+        if "module" in record:
+            return _module(record["module"], path, into)
+        is_image_model = record["config"]["experiment"] in _IMAGE_RUNS and record.keys() & _IMAGE_WEIGHTS
+        model = _image_model(record, path) if is_image_model else _predictor(record, path)
+    except (KeyError, TypeError) as error:
+        raise DamagedRecord(f"{path} is damaged in its weights or their settings: {error!r}.") from error
+    if model.transformer is None and (into is not None or "rule" not in record):
+        raise ValueError(f"A record with coefficients or other weights is needed; {path} has none.")
+    return model if into is None else _filled(into, model.transformer.state_dict(), path)
 
-        model = open_image_model(record, path)
-        return model if into is None else _filled(into, model.transformer.state_dict(), path)
-    module = record.get("module", {})
+
+def _predictor(record: Record, path: Path) -> Any:
+    config, transformer = record["config"], None
+    is_pretrained = config["experiment"] == "pretrain" or config["method"] == "pretrained"
+    try:
+        if record.get("coefficients"):
+            kind = PretrainedTransformer if is_pretrained else LinearTransformer
+            transformer = kind.from_coefficients(record["coefficients"])
+        elif "P" in record or "Q" in record:
+            transformer = LinearTransformer.from_matrices(record["P"], record["Q"])
+        # save_model knows only the prompts that its model was scored on.
+        length = config.get("demonstrations", config.get("test_demonstrations"))
+        trained_on = (
+            (GaussianMixture(**config["mixture"]), length) if length and "mixture" in config else None
+        )
+        if config["experiment"] != "your_data":
+            return Predictor(transformer, priors="data" if is_pretrained else "equal", trained_on=trained_on)
+        negative, positive = config["classes"]
+    except ValueError as error:
+        raise DamagedRecord(f"{path} is damaged in its weights or their settings: {error!r}.") from error
+    centre, scale, direction = (
+        np.array(record["rule"][key], float) for key in ("centre", "scale", "direction")
+    )
+    return Predictor(
+        transformer,
+        (negative, positive),
+        tuple(config["columns"]),
+        centre,
+        scale,
+        direction,
+        threshold=record["rule"].get("threshold", 0.0),
+        priors=config.get("priors", "equal"),
+        radius=config["radius"] if config["epsilon"] else 0.0,
+        encoder=tuple(Column(**part) for part in config.get("encoder", ())),
+        trained_on=trained_on,
+    )
+
+
+def _module(module: dict[str, Any], path: Path, into: nn.Module | None) -> nn.Module:
+    """The weights of ``save_model``'s file, in ``into`` or a softmax model. Reading them runs no code."""
     if into is None and "protocol" in module:
-        from .images import Protocol, SoftmaxTransformer
-
-        into = SoftmaxTransformer(Protocol(**module["protocol"]))
-    if into is not None:
-        return _filled(into, saved_state(record, path), path)
-    if module:
+        into = images.SoftmaxTransformer(images.Protocol(**module["protocol"]))
+    if into is None:
         raise ValueError(
             f"{path} holds the weights of a {module['class']}, and not its code. Build one, and call "
             "load_model(path, into=that)."
         )
-    return predictor.load_model(path)
+    file = path.with_name(Path(module["file"]).name)
+    if not file.is_file():
+        raise ValueError(f"{path} needs its weights beside it, in {file.name}; that file is missing.")
+    if hashlib.sha256(content := file.read_bytes()).hexdigest() != module["sha256"]:
+        raise DamagedRecord(f"{file} is damaged: it does not match the checksum in {path.name}.")
+    return _filled(into, torch.load(io.BytesIO(content), map_location="cpu", weights_only=True), path)
 
 
-def _filled(model: nn.Module, state: dict[str, Any], path: Path) -> nn.Module:
+def _image_model(record: Record, path: Path) -> Any:
+    """Its files are sought in the record's ``cache_dir``, beside the record, and in a ``cache`` folder there."""
+    config, places = record["config"], (record.get("cache_dir", "cache"), ".", "cache")
+    folders = list(dict.fromkeys((path.parent / place).resolve() for place in places))
+    protocol = images.Protocol(**config["protocol"], epochs=config["epochs"])
+    if config["method"] == "diagonal_transformer":
+        width, rows = protocol.components, record["step_sizes"]
+        if len(rows) != record["selection"]["chosen"] or {len(row) for row in rows} != {width}:
+            raise DamagedRecord(f"{path} is damaged: it does not have {width} step sizes for each layer.")
+        learner = images.DiagonalTransformer(
+            len(rows), torch.ones(width), config["epsilon"] * math.sqrt(width)
+        )
+        learner.start = torch.tensor(rows)  # an untrained learner's factors are all 1
+        return images.ImageModel(learner, config, folders).eval()
+    if not (holders := [folder for folder in folders if (folder / record["weights"]).is_file()]):
+        raise ValueError(
+            f"Needed the weights of {path}, but {record['weights']} is not in {' or '.join(map(str, folders))}. "
+            "Copy it and its pca-*.safetensors there from the run's cache_dir. The book's recorded runs come "
+            "without weights: notebooks/reproduce/images.ipynb trains them."
+        )
+    from .images.cache import DamagedCache  # these need the images extra
+    from .images.training import load_weights
+
+    try:
+        load_weights(transformer := images.SoftmaxTransformer(protocol), holders[0] / record["weights"])
+    except DamagedCache as damage:
+        raise DamagedCache(f"{damage} To train it again, remove {path} and repeat the run.") from damage
+    return images.ImageModel(transformer, config, [holders[0], *folders]).eval()
+
+
+def _filled(model: nn.Module, state: dict[str, Tensor], path: Path) -> nn.Module:
     target = uncompiled(model)
     # Checked first, because a load that fails half-way would leave the caller's model part changed.
     shapes = [

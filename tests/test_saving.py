@@ -1,9 +1,11 @@
 """Saving any model with its score, and opening every record that has weights."""
 
 import json
+import pickle
 import re
 
 import numpy as np
+import pandas as pd
 import pytest
 import torch
 
@@ -15,6 +17,9 @@ from tests.support import ROOT, random_weights, rotated_mixture
 MIXTURE = rotated_mixture(3)
 TASKS = ricl.sample_tokens(MIXTURE, 2, 20, queries=10)
 PROMPT = TASKS.x, TASKS.y, TASKS.queries
+STORED = ROOT / "tests/fixtures/stored-667ff87"
+ANSWERS = json.loads((STORED / "answers.txt").read_bytes())  # as that release gave them
+ROWS = pd.DataFrame(map(json.loads, (STORED / "rows.jsonl").read_bytes().splitlines()))
 
 
 class Looped(LinearTransformer):
@@ -49,10 +54,11 @@ def test_a_linear_model_comes_back_whole_with_its_score(model, tmp_path):
     assert (run.experiment, run.training, run.rates) == ("my idea", "adversarial", [1, 2])
     assert (run.norm, run.attack) == ("inf", "exact")
     sizes = run.test_epsilon, run.test_demonstrations, run.test_tasks, run.test_seed
-    again = ricl.evaluate(loaded.transformer, ricl.GaussianMixture(**run.mixture), *sizes, norm=run.norm)
+    again = ricl.evaluate(loaded, ricl.GaussianMixture(**run.mixture), *sizes, norm=run.norm)
     assert (run.robust_error, run.standard_error) == (again.robust_error, again.standard_error)
 
 
+@pytest.mark.slow
 def test_a_subclass_never_comes_back_as_the_plain_model(tmp_path):
     model = Looped.from_coefficients(random_weights(1))
     path = saved(torch.compile(model, backend="eager"), tmp_path)
@@ -110,6 +116,36 @@ def test_every_recorded_run_with_weights_opens():
             assert getattr(ricl.load_model(path).transformer, key).tolist() == record[key]
             kinds.add(key)
     assert kinds == {"coefficients", "P", "Q"}
+
+
+@pytest.mark.parametrize("name", ["four_scalars", "unrestricted", "looped", "softmax"])
+def test_weights_that_667ff87_saved_give_the_scores_that_they_gave_then(name):
+    into = Looped.from_coefficients([[0] * 4]) if name == "looped" else None
+    model = ricl.load_model(next(STORED.glob(f"{name}-*.json")), into)
+    rows = torch.arange(42.0, dtype=torch.float64).sin().reshape(1, 14, 3)
+    scores = getattr(model, "transformer", model)(rows[:, :8], rows.new_tensor([[1, -1] * 4]), rows[:, 8:])
+    np.testing.assert_allclose(scores.detach(), ANSWERS[name], atol=1e-5 if name == "softmax" else 1e-12)
+
+
+@pytest.mark.parametrize("name", ["two_classes", "three_classes"])
+def test_a_classifier_that_667ff87_pickled_predicts_the_same(name):
+    model, answers = pickle.loads((STORED / f"{name}.pickle").read_bytes()), ANSWERS[name]
+    rows = ROWS if name == "three_classes" else ROWS[["mass", "length"]].to_numpy()
+    assert model.predict(rows).tolist() == answers["labels"]
+    np.testing.assert_allclose(model.decision_function(rows), answers["scores"], rtol=1e-10)
+    np.testing.assert_allclose(model.certified_radius(rows), answers["radii"], rtol=1e-10)
+
+
+def test_stored_runs_of_your_data_predict_the_same():
+    labels, radii = ricl.load_model(STORED).predict(ROWS)
+    assert labels.tolist() == ANSWERS["your_data"]["labels"]
+    np.testing.assert_allclose(radii, ANSWERS["your_data"]["radii"], rtol=1e-12)
+    model = ricl.load_model(ROOT / "tests/fixtures/your_data-78ada96.json")
+    labels, radii = model.predict([[4, 30, 1], [6, 41, 0.9], [5, 33, 1.2]])
+    assert labels.tolist() == ["dog", "cat", "cat"]
+    np.testing.assert_allclose(
+        radii, [0.7393583739448082, 1.1962870968151176, 0.07278194763444655], rtol=1e-13
+    )
 
 
 def test_the_manuals_example_runs(tmp_path, monkeypatch):

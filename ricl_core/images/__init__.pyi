@@ -7,11 +7,11 @@ from .evaluation import (
     final_episodes as final_episodes,
 )
 from .features import split_features as split_features
+from .image_model import ImageModel as ImageModel
 from .jobs import ImageParameters as ImageParameters
 from .learner import DiagonalTransformer as DiagonalTransformer
 from .model import SoftmaxTransformer as SoftmaxTransformer
 from .protocol import Protocol as Protocol, stream as stream
-from .saved import ImageModel as ImageModel
 from .studies import CertifiedParameters as CertifiedParameters, SplitsParameters as SplitsParameters
 from .tables import (
     CERTIFIED as CERTIFIED,

@@ -44,8 +44,8 @@ def evaluate(
     another with the same mixture, sizes and seed share their contexts, which saves most of the time.
 
     Args:
-        model: a module or function from x (T, N, d), y (T, N) and queries (T, M, d) to scores (T, M).
-            A score's sign is the answer.
+        model: a module or function from x (T, N, d), y (T, N) and queries (T, M, d) to scores (T, M), or
+            what ``load_model`` or ``pretrained`` gives. A score's sign is the answer.
         mixture: the task family, or tasks of your own, as ``Tokens`` or ``(x, y, queries, labels)``.
         epsilon: the attack's strength. Its radius is ε√d in the ℓ₂ norm, and ε in ℓ∞, whose ball just fits inside.
         demonstrations: N, in each task of a mixture.
@@ -56,11 +56,6 @@ def evaluate(
         norm: 2 or ``math.inf``.
         radius: the attack's radius itself, in place of ``epsilon``. Either may be of any size.
     """
-    if not callable(model):
-        raise ValueError(
-            "model must map (x, y, queries) to scores, as run.model and load_model(path).transformer do; got "
-            f"{type(model).__name__}."
-        )
     backend, norm, seed = (
         Engine.choose(device, engine),
         checked_norm(norm),
@@ -73,6 +68,12 @@ def evaluate(
         epsilon = real_number("radius", radius) / unit
     epsilon = real_number("epsilon", epsilon)
     threat = Threat(epsilon * unit if radius is None else float(radius), norm)
+    if hasattr(model, "under_attack"):  # as what load_model and pretrained give have
+        model = model.under_attack(epsilon * math.sqrt(family.dimension))
+    if not callable(model):
+        raise ValueError(
+            f"model must map (x, y, queries) to scores, as run.model does; got {type(model).__name__}."
+        )
     conditions = {
         "test_epsilon": epsilon,
         "test_radius": threat.radius,

@@ -5,7 +5,8 @@ from .jobs import (
     OwnDataParameters as OwnDataParameters,
     certified_rows as certified_rows,
     held_out_errors as held_out_errors,
+    list_latest as list_latest,
 )
-from .predictor import Predictor as Predictor, unit as unit
+from .predictor import Predictor as Predictor, pretrained as pretrained
+from .prompts import unit as unit
 from .reading import read_table as read_table
-from .saved import list_latest as list_latest

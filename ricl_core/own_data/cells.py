@@ -1,4 +1,4 @@
-"""What a single cell may hold: a gap, a truth value, or a number as people write it."""
+"""What a single cell may hold: a gap, a truth value, a word, or a number as people write it."""
 
 import math
 import re
@@ -11,10 +11,9 @@ from unicodedata import normalize
 import pandas as pd
 
 GAPS = ("", "?", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null")
-NUMBER_GAPS = ("-", "–", "—", ".", "none", "n.a.")  # among words, each may be a category
+NUMBER_GAPS = ("", "-", "–", "—", ".", "none", "n.a.")  # among words, all but the first are categories
 TRUTH = {"false": 0.0, "true": 1.0}
 _FOLDED_GAPS = {gap.casefold() for gap in GAPS}
-_MAY_BE_GROUPED = re.compile(r"\s*[-+−]?[1-9]\d{0,2}[.,]\d{3}\s*")
 _LISTED = 20  # faults of one kind that a message spells out
 
 
@@ -23,57 +22,43 @@ def text(cell: Any) -> str:
     return normalize("NFC", str(cell).strip())
 
 
-def words(column: pd.Series) -> pd.Series:
-    """Each cell as lower-case text, or None for a gap."""
-
-    def word(cell: Any) -> str | None:
-        is_whole = isinstance(cell, float) and cell.is_integer()
-        folded = normalize("NFKC", text(int(cell) if is_whole else cell)).casefold()
-        return None if folded in _FOLDED_GAPS else folded
-
-    return column.astype(object).map(word, na_action="ignore").astype(object)
+def fold(name: Any) -> str:
+    """A column's name without regard to letter case, spacing, underscores or a comment's mark."""
+    return " ".join(text(name).removeprefix("# ").replace("_", " ").casefold().split())
 
 
-def number(cell: Any) -> float:
-    """The cell's value, or NaN if it is neither a number nor one written with a decimal point."""
-    if isinstance(cell, Real | Decimal) and not isinstance(cell, bool):
-        return float(cell)
-    if isinstance(cell, str) and "_" not in cell:  # Python reads 1_2 as 12
-        with suppress(ValueError):
-            return float(cell.replace("−", "-"))
-    return math.nan
+def words(column: pd.Series, exact: bool = False) -> pd.Series:
+    """Each cell as text, which is empty for a gap. Unless ``exact``, it is in lower case and NA is a gap."""
+
+    def word(cell: Any) -> str:
+        spelt = str(int(cell) if isinstance(cell, float) and cell.is_integer() else cell)
+        folded = normalize("NFKC", spelt.strip()).casefold()
+        return spelt if exact else "" if folded in _FOLDED_GAPS else folded
+
+    return pd.Series(map(word, column.to_numpy(object, na_value="")), column.index, object)
 
 
-def local_number(cell: Any, thousands: str | None = None) -> float:
-    """Like ``number``, with either decimal mark, and with digits grouped by ``thousands``."""
+def number(cell: Any, decimal: str = ".", thousands: str | None = None) -> float:
+    """The cell's value, or NaN if it is neither a number nor one written with these marks."""
     if not isinstance(cell, str):
-        return number(cell)
-    cell = " ".join(cell.split())  # spreadsheets group digits with spaces that do not break
-    if thousands and thousands in cell:
-        mark = re.escape(thousands)
-        if not re.fullmatch(rf"[-+−]?[1-9]\d{{0,2}}({mark}\d\d)*({mark}\d{{3}})+((?!{mark})[.,]\d*)?", cell):
-            return math.nan
-        cell = cell.replace(thousands, "")
-    return number(cell.replace(",", "."))
-
-
-def proves_decimal(cell: str, mark: str) -> bool:
-    """Whether the cell is a number in which ``mark`` cannot be grouping thousands."""
-    return mark in cell and math.isfinite(local_number(cell)) and not _MAY_BE_GROUPED.fullmatch(cell)
+        return float(cell) if isinstance(cell, Real | Decimal) and not isinstance(cell, bool) else math.nan
+    if thousands:
+        cell, mark = " ".join(cell.split()), re.escape(thousands)  # spreadsheets use spaces that do not break
+        if re.fullmatch(rf"[-+−]?[1-9]\d{{0,2}}({mark}\d\d)*({mark}\d{{3}})+([{decimal}]\d*)?", cell):
+            cell = cell.replace(thousands, "")
+    if "_" not in cell and (decimal == "." or "." not in cell):  # Python reads 1_2 as 12
+        with suppress(ValueError):
+            return float(cell.replace(decimal, ".").replace("−", "-"))
+    return math.nan
 
 
 def not_numbers(cells: pd.Series) -> list[str]:
     """A line for each of these cells, whose index holds their rows."""
-    return shortened(
-        [
-            f"Row {row}, column {cells.name!r}: a finite number is needed; got {str(cell)!r:.80}."
-            for row, cell in cells.head(_LISTED).items()
-        ],
-        len(cells),
-    )
+    line = "Row {}, column {!r}: a finite number is needed; got {!r:.80}."
+    return shortened([line.format(row, cells.name, str(cell)) for row, cell in cells.items()])
 
 
-def shortened(faults: list[str], count: int | None = None) -> list[str]:
-    """The first of ``count`` faults, and how many follow."""
-    rest = (count or len(faults)) - _LISTED
+def shortened(faults: list[str]) -> list[str]:
+    """The first faults, and how many follow."""
+    rest = len(faults) - _LISTED
     return faults[:_LISTED] + ([f"There are {rest:,} more like these."] if rest > 0 else [])

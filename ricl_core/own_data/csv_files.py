@@ -1,101 +1,108 @@
-"""Reading a CSV file as spreadsheets and data frames save it. Rows are numbered as in a spreadsheet."""
+"""Reading delimited text as spreadsheets and data frames save it. Rows are numbered as in a spreadsheet."""
 
 import csv
-from collections.abc import Callable, Iterator
+import math
+import re
+import warnings
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from itertools import islice
-from typing import TextIO
+from dataclasses import dataclass
+from itertools import islice, zip_longest
+from statistics import mode
+from typing import IO, NamedTuple
 
-import numpy as np
 import pandas as pd
 
-from .cells import GAPS, proves_decimal
+from .cells import GAPS, fold, number, shortened
 from .columns import may_identify
-from .sheets import SAMPLE, Layout, Request, Sheet, data_rows, first_row, lay_out, no_table
-from .table import MAX_LINE, MAX_VALUES
+from .table import MAX_LINE, MAX_VALUES, check_size, label_key
 
-_SEPARATORS = "\t;,|"  # in order of preference: a comma may also stand inside a name
-_BLOCK = 500_000  # cells that are parsed at a time
+_HEADER_WITHIN = 30  # rows
+_SAMPLE = 1000  # lines that are looked at before the rest is read
+_MAY_BE_GROUPED = re.compile(r"\s*[-+−]?[1-9]\d{0,2}[.,]\d{3}\s*")
+_NO_HEADER = "If there is no header, set header to False, and label to its column's number, from 1."
+Rows = list[list[str]]
 
 
-def read_csv(file: TextIO, request: Request) -> Sheet:
+@dataclass(frozen=True)
+class Request:
+    """How the reader wants a file read. Without a header, columns go by number."""
+
+    label: str
+    set_aside: Sequence[str]  # id_column and ignore
+    header: bool
+    thousands: str | None
+
+    def place(self, name: str, names: Sequence[str]) -> int:
+        """Where the column that the reader named is."""
+        wanted = fold(name if self.header else f"column {name}")
+        if len(places := [place for place, other in enumerate(names) if fold(other) == wanted]) == 1:
+            return places[0]
+        if self.header:
+            found = f"the header has {len(places)}: {list(names)!r:.400}"
+            raise ValueError(f"One column named {name!r} is needed; {found}. {_NO_HEADER}")
+        raise ValueError(f"With header set to False, columns go by number, 1 to {len(names)}; got {name!r}.")
+
+    def features(self, names: Sequence[str]) -> list[int]:
+        """The places of the columns that may be features."""
+        return sorted(
+            {*range(len(names))} - {self.place(name, names) for name in (self.label, *self.set_aside)}
+        )
+
+
+class Sheet(NamedTuple):
+    """A file's cells, before any column is interpreted."""
+
+    cells: pd.DataFrame  # its index has the numbers that messages and outputs give to rows
+    notes: Sequence[str] = ()
+    decimal: str = "."  # the mark in numbers that are still text
+
+
+def read_csv(file: IO[str], request: Request, separators: str = "\t;,| ") -> Sheet:
     """The cells of a text file. Columns of plain numbers come as numbers, and the others as text."""
-    head = list(islice(_lines(file), SAMPLE))
-    separator, sample, first = _find_table(head, request)
-    layout = lay_out(sample, first, request)
-    widths = set()
-
-    def records() -> Iterator[list[str]]:
-        for cells in _records(file, separator):
-            widths.add(len(cells))
-            yield cells
-
-    # pandas would let a stray quote swallow rows, and has no size limit, so the file's shape is checked first.
-    rows = data_rows(records(), layout)
-    if not rows:
-        raise ValueError("Two classes with at least 3 rows each are needed; got no rows.")
-    if rows[-1] * max(widths) > 4 * MAX_VALUES:
-        raise ValueError(f"The size limit is {4 * MAX_VALUES:,} cells, counting empty and unused ones.")
-    decimal = _decimal_mark(sample[layout.top :], layout, separator, request.thousands)
-
-    def blocks(as_text: set[int]) -> Iterator[pd.DataFrame]:
-        file.seek(0)
-        for _ in islice(_records(file, separator), layout.top):
-            pass  # leaves the file just below the header
-        yield from pd.read_csv(
+    separator, sample, first = _find_table(list(islice(_lines(file), _SAMPLE)), request, separators)
+    top = first + 1 if request.header else 0
+    names = _names(sample[first], sample[top:], request)
+    features = request.features(names)
+    rows, widest = _data_rows(_records(file, separator), top, len(names), features)
+    columns = dict(enumerate(zip_longest(*sample[top:], fillvalue="")))
+    decimal = _decimal_mark([columns.get(place, ()) for place in features], separator, request.thousands)
+    numeric = [
+        place
+        for place in features
+        if not may_identify(names[place])
+        and all(cell in GAPS or math.isfinite(number(cell, decimal)) for cell in columns.get(place, ()))
+    ]
+    file.seek(0)
+    list(islice(_records(file, separator), top))  # leaves the file just below the header
+    with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):  # a word far down
+        cells = pd.read_csv(
             file,
             sep=separator,
             decimal=decimal,
-            names=range(max(widths)),
-            nrows=rows[-1] - layout.top,
-            dtype=dict.fromkeys(as_text, str),
-            na_values=dict.fromkeys(layout.features, GAPS),  # type: ignore[arg-type]
+            names=range(widest),
+            nrows=rows[-1] - top,
+            dtype=dict.fromkeys({*range(widest)} - {*numeric}, str),
+            na_values=dict.fromkeys(numeric, GAPS),  # type: ignore[arg-type]
             keep_default_na=False,
             skipinitialspace=True,
             skip_blank_lines=False,
-            chunksize=max(1, _BLOCK // max(widths)),
-            low_memory=False,
         )
-
-    others = set(range(len(layout.names))) - set(layout.features)
-    as_text = others | {place for place in layout.features if may_identify(layout.names[place])}
-    cells = _gather(blocks, as_text, len(layout.names), rows[-1] - layout.top)
-    cells.index += layout.top + 1
-    return Sheet(cells if len(cells) == len(rows) else cells.loc[rows], layout, decimal=decimal)
+    cells.index += top + 1
+    notes = [f"The header is row {top}. What stands above it was skipped as a title."] if top > 1 else []
+    notes += ["The decimal mark was taken to be a comma."] if decimal == "," else []
+    return Sheet(cells.iloc[:, : len(names)].loc[rows].set_axis(names, axis=1), notes, decimal)
 
 
-def _gather(
-    blocks: Callable[[set[int]], Iterator[pd.DataFrame]], as_text: set[int], width: int, length: int
-) -> pd.DataFrame:
-    """Join the blocks. Their numbers go straight into one array, which keeps a large file's memory low."""
-    numeric = [place for place in range(width) if place not in as_text]
-    numbers, texts, worded = np.empty((len(numeric), length)), [], set()
-    for block in blocks(as_text):
-        kinds = [dtype.kind for dtype in block.dtypes]
-        worded |= {place for place in numeric if kinds[place] not in "iuf"}
-        if not worded:
-            numbers[:, block.index[0] : block.index[-1] + 1] = block[numeric].to_numpy(float).T
-            texts.append(block[sorted(as_text)])
-    if (
-        worded
-    ):  # pandas guesses a type for each block, so only a second reading keeps such a column as written
-        del numbers, texts
-        return _gather(blocks, as_text | worded, width, length)
-    parts = [pd.DataFrame(numbers.T, columns=numeric, copy=False), pd.concat(texts)]
-    return pd.concat(parts, axis=1)
-
-
-def _lines(file: TextIO) -> Iterator[str]:
+def _lines(file: IO[str]) -> Iterator[str]:
     file.seek(0)
     while line := file.readline(MAX_LINE + 1):
         if len(line) > MAX_LINE:
             raise ValueError(f"The size limit is {MAX_LINE:,} characters a line; one starts {line[:40]!r}.")
-        if "\0" in line:
-            raise UnicodeError("it holds a NUL character")
         yield line
 
 
-def _records(file: TextIO, separator: str) -> Iterator[list[str]]:
+def _records(file: IO[str], separator: str) -> Iterator[list[str]]:
     row = 1
     try:
         for cells in csv.reader(_lines(file), delimiter=separator, skipinitialspace=True, strict=True):
@@ -105,22 +112,82 @@ def _records(file: TextIO, separator: str) -> Iterator[list[str]]:
         raise ValueError(f"Row {row}: a quoted cell must end with its closing quote ({error}).") from error
 
 
-def _find_table(head: list[str], request: Request) -> tuple[str, list[list[str]], int]:
+def _find_table(head: list[str], request: Request, separators: str) -> tuple[str, Rows, int]:
     """The separator under which a table starts soonest, the rows that it gives, and that start."""
     found = []
-    for separator in _SEPARATORS:
-        rows: list[list[str]] = []
+    for separator in separators:
+        rows: Rows = []
         with suppress(csv.Error):  # the rows above a cell that is too long still count
             rows.extend(csv.reader(head, delimiter=separator, skipinitialspace=True))
-        if (first := first_row(rows, request)) is not None:
-            found.append((separator, rows, first))
+        for start, cells in enumerate(rows[:_HEADER_WITHIN]):
+            is_wide = sum(bool(cell.strip()) for cell in cells) > 1
+            if is_wide and (not request.header or fold(request.label) in map(fold, cells)):
+                found.append((separator, rows, start))
     if not found:
-        raise no_table(request, "".join(head))
-    return min(found, key=lambda table: table[2])
+        needed = f"A header with a column named {request.label!r}" if request.header else "A row of two cells"
+        raise ValueError(
+            f"{needed} is needed in the first {_HEADER_WITHIN} rows. In a text file, cells are split by commas, "
+            f"semicolons, tabs, bars or spaces. Set label to the name of the column of classes. {_NO_HEADER} "
+            f"The file starts {''.join(head)[:400]!r}."
+        )
+    return min(found, key=lambda table: (table[0] == " ", table[2]))  # any title has spaces
 
 
-def _decimal_mark(sample: list[list[str]], layout: Layout, separator: str, thousands: str | None) -> str:
-    """The mark that the first rows show, or else the one that goes with the separator."""
+def _names(first: list[str], below: Rows, request: Request) -> list[str]:
+    """The names of the columns. A header that is really a row of data is refused."""
+    if not request.header:
+        return [f"column {place + 1}" for place in range(mode(len(cells) for cells in below if any(cells)))]
+    names = [cell.strip() for cell in first]
+    names[0] = names[0].removeprefix("# ")  # numpy.savetxt writes the header as a comment
+    while not names[-1]:
+        names.pop()
+    below = [cells for cells in below if len(cells) >= len(names)]
+
+    def recurs(place: int, rows: Rows) -> bool:
+        return label_key(names[place]) in (label_key(cells[place]) for cells in rows)
+
+    is_numbered = names == [str(place) for place in range(len(names))]  # as pandas numbers a frame's columns
+    if not is_numbered and recurs(label := request.place(request.label, names), below):
+        unlike = [cells for cells in below if cells != first]  # joined files repeat their header
+        values = [
+            recurs(i, unlike) or math.isfinite(number(name.replace(",", "."))) for i, name in enumerate(names)
+        ]
+        if sum(values) - values[label] >= (len(names) - 1) / 2:
+            raise ValueError(
+                f"The header looks like data, since {request.label!r} is one of its column's values. "
+                f"{_NO_HEADER} Otherwise rename the column."
+            )
+    return names
+
+
+def _data_rows(
+    records: Iterator[list[str]], top: int, width: int, features: list[int]
+) -> tuple[list[int], int]:
+    """The numbers of the rows with data, and the most cells in any. pandas would let a row's cells slip."""
+    rows, faults, widest = [], [], width
+    check_size(0, len(features))
+    for row, cells in islice(enumerate(records, 1), top, None):
+        if row * (widest := max(widest, len(cells))) > 4 * MAX_VALUES:
+            raise ValueError(f"The size limit is {4 * MAX_VALUES:,} cells, counting empty and unused ones.")
+        if any(map(str.strip, cells)):
+            rows.append(row)
+            check_size(len(rows), len(features))
+            if len(cells) <= features[-1] or any(map(str.strip, cells[width:])):
+                faults.append(
+                    f"Row {row} has {len(cells)} cells, and the table has {width}; got {cells!r:.200}."
+                )
+    if faults:
+        advice = "Name every column, give each row a cell in each, and quote a cell that holds the separator."
+        raise ValueError("\n".join([*shortened(faults), advice]))
+    if not rows:
+        raise ValueError("Two classes with at least 3 rows each are needed; got no rows.")
+    return rows, widest
+
+
+def _decimal_mark(columns: Sequence[Sequence[str]], separator: str, thousands: str | None) -> str:
+    """The mark that most numbers show, or else the one that goes with the separator."""
+    cells = [cell for column in columns for cell in column if not _MAY_BE_GROUPED.fullmatch(cell)]
     marks = [mark for mark in (",." if separator == ";" else ".,") if mark != thousands]
-    cells = [row[place] for row in sample for place in layout.features if place < len(row)]
-    return next((mark for mark in marks if any(proves_decimal(cell, mark) for cell in cells)), marks[0])
+    return max(
+        marks, key=lambda m: sum(m in cell and math.isfinite(number(cell, m, thousands)) for cell in cells)
+    )

@@ -1,22 +1,26 @@
-"""The whole method as a scikit-learn classifier: fit the mixture, pretrain on it, and prompt with the rows."""
+"""The whole method as a scikit-learn classifier: a pretrained transformer, with the rows as its prompt."""
 
+import math
 import warnings
+from contextlib import suppress
+from dataclasses import KW_ONLY, dataclass
 from itertools import combinations
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
+from scipy.optimize import minimize_scalar
+from scipy.special import log_softmax, softmax
 
 from ..extras import require
-from ..linear.training import train
-from ..theory.checks import Array, real_number
-from .columns import ColumnReader, identifies, named_identifiers
+from ..theory.checks import Array
+from .columns import read_columns
 from .encoder import Column, describe, encode, feature_names
-from .fit import fit_rows, standard_units
+from .fit import admissible_radius, chosen_units, fit_rows
 from .pairs import Pairs
-from .predictor import Predictor
-from .table import check_size
+from .predictor import Predictor, pretrained
+from .table import MAX_FEATURES
 
 require("sklearn", "data")
 from sklearn.base import BaseEstimator, ClassifierMixin  # noqa: E402
@@ -24,104 +28,76 @@ from sklearn.utils import check_array, check_consistent_length, check_random_sta
 from sklearn.utils.multiclass import check_classification_targets  # noqa: E402
 from sklearn.utils.validation import check_is_fitted, validate_data  # noqa: E402
 
+MAX_CLASSES = 100
+MAX_SPAN = 4096  # the rows or the features, whichever are fewer
+_TRAINING: dict[str, Any] = {"depth": 4, "tasks": 1024, "steps": 1500, "optimiser": "bfgs"}
 
+
+@dataclass(eq=False, repr=False)
 class InContextClassifier(ClassifierMixin, BaseEstimator):
     """An adversarially trained linear transformer with your rows as its prompt, and exact certified radii.
 
-    A data frame's columns are treated as in ``your_data``: truth values and categories are encoded, gaps are
-    filled, and text, dates and identifiers are left out with a warning. With more than two classes, each pair
-    gets a transformer, and the answer is the class whose worst pair is best.
+    By default it is ``ricl.pretrained()``, so ``fit`` trains nothing. Naming ``depth``, ``tasks``, ``steps`` or
+    ``optimiser`` pretrains on the mixture that fits your table instead. Truth values and categories are encoded,
+    gaps are filled, and text, dates and identifiers are left out with a warning. With more than two classes, up
+    to 100, each pair is a prompt, and the answer is the class whose worst pair is best.
 
     Args:
-        radius: the ℓ₂ length of the attack to train for; 0 is standard training. None is 0.4 of the largest
-            admissible, which is half the distance between the two nearest class means.
-        standardise: measure each feature, and so every radius, in its standard deviations.
-        priors: ``equal`` puts the boundary midway between two classes; ``data`` allows for their sizes.
-        depth: layers, L.
-        tasks: pretraining tasks, T.
-        steps: the most updates of training.
-        optimiser: ``bfgs`` or ``adam``.
-        device: ``cpu``, ``auto``, ``cuda`` or ``cuda:N``.
-        random_state: fixes the tasks and the initial weights.
+        radius: the ℓ₂ length of the attack to expect; 0 is none. None is 0.4 of the largest admissible, which is
+            half the distance between the two nearest class means.
+        standardise: measure each feature, and so every radius, in its standard deviations. None does so unless
+            you give ``radius``.
+        priors: ``data`` allows for the sizes of the classes; ``equal`` puts a boundary midway between them.
+        depth: layers, L; 4 if only another of these four is named.
+        tasks: pretraining tasks, T; likewise 1,024.
+        steps: the most updates of training; likewise 1,500.
+        optimiser: ``bfgs`` or ``adam``; likewise ``bfgs``.
+        device: where to pretrain: ``cpu``, ``auto``, ``cuda`` or ``cuda:N``.
+        random_state: fixes the tasks and the initial weights of that.
 
     Attributes:
         classes_: the labels, in the order of the scores.
-        radius_: the radius that was trained for.
+        radius_: the radius that the rules expect.
+        temperature_: what ``predict_proba`` divides the scores by.
         features_: the names of the d features, after encoding.
         scale_: the unit of each, (d,). A change Δ has length ``norm(Δ / scale_)``.
         coef_: each pair's rule, (pairs, d). ``x @ coef_.T + intercept_`` is positive for the later class.
         intercept_: (pairs,).
-        runs_: for each pair of labels, in the order of ``coef_``, the ``Run`` of its transformer.
+        runs_: for each pair of labels, in the order of ``coef_``, the ``Run`` of its transformer, if any.
         notes_: what was done to each column.
     """
 
-    def __init__(
-        self,
-        radius: float | None = None,
-        *,
-        standardise: bool = False,
-        priors: str = "equal",
-        depth: int = 4,
-        tasks: int = 1024,
-        steps: int = 1500,
-        optimiser: str = "bfgs",
-        device: str = "cpu",
-        random_state: int | np.random.RandomState | None = 0,
-    ) -> None:
-        self.radius = radius
-        self.standardise = standardise
-        self.priors = priors
-        self.depth = depth
-        self.tasks = tasks
-        self.steps = steps
-        self.optimiser = optimiser
-        self.device = device
-        self.random_state = random_state
+    radius: float | None = None
+    _: KW_ONLY
+    standardise: bool | None = None
+    priors: str = "data"
+    depth: int | None = None
+    tasks: int | None = None
+    steps: int | None = None
+    optimiser: str | None = None
+    device: str = "cpu"
+    random_state: int | np.random.RandomState | None = 0
 
     def fit(self, X: ArrayLike | pd.DataFrame, y: ArrayLike) -> Self:
-        """Pretrain on the mixture that fits rows X and labels y, then read them as demonstrations."""
-        if self.priors not in ("equal", "data"):
-            raise ValueError(f"priors must be equal or data; got {self.priors!r}.")
-        if self.standardise not in (True, False):
-            raise ValueError(f"standardise must be True or False; got {self.standardise!r}.")
+        """Read rows X and their labels y as demonstrations."""
         columns = self._columns(X, y, reset=True)
         classes, codes = _classes(columns[0], y)
         points = self._learn_features(columns)
-        self.scale_ = standard_units(points) if self.standardise else np.ones(points.shape[1])
+        self.scale_ = chosen_units(points, self.radius, self.standardise)
         points /= self.scale_
 
         pairs = list(combinations(range(len(classes)), 2))
-        signs = [np.where(codes == high, 1.0, -1.0) for _, high in pairs]
-        fits = [fit_rows(points, sign, np.isin(codes, pair)) for pair, sign in zip(pairs, signs, strict=True)]
-        nearest = min(fits, key=lambda fit: fit.largest_radius)
-        self.radius_ = nearest.default_radius if self.radius is None else real_number("radius", self.radius)
-        epsilon, seed = (
-            nearest.epsilon(self.radius_),
-            check_random_state(self.random_state).randint(2**31 - 1),
-        )
+        means = np.array([points[codes == code].mean(axis=0) for code in range(len(classes))])
+        nearest = min((means[high] - means[low] for low, high in pairs), key=np.linalg.norm)
+        self.radius_, self.runs_ = admissible_radius(self.radius, nearest / 2), dict[Any, Any]()
+        normals, offsets = np.empty((len(pairs), points.shape[1])), np.empty(len(pairs))
+        for place, (low, high) in enumerate(pairs):
+            rows = (codes == low) | (codes == high)
+            signs, names = np.where(codes[rows] == high, 1, -1), tuple(classes[[low, high]].tolist())
+            normals[place], offsets[place] = self._boundary(points[rows], signs, names)
 
-        self.runs_, rules = {}, []
-        for pair, sign, fit in zip(pairs, signs, fits, strict=True):
-            rows = fit.training
-            sizes = self.depth, self.tasks, int(rows.sum())
-            run = train(
-                fit.mixture,
-                epsilon,
-                *sizes,
-                seed,
-                self.steps,
-                self.device,
-                optimiser=self.optimiser,
-                progress=False,
-            )
-            direction = Predictor(run.model, centre=fit.centre).prompt(points[rows], sign[rows]).direction
-            assert direction is not None
-            offset = direction @ fit.centre + fit.threshold(direction, self.radius_, self.priors)
-            rules.append(np.append(direction, -offset))
-            self.runs_[tuple(classes[list(pair)].tolist())] = run
-
-        normals, offsets = np.array(rules)[:, :-1], np.array(rules)[:, -1]
         self._pairs = Pairs.of(len(classes), normals, offsets)
+        self.temperature_ = _temperature(self._pairs, points, codes)
         self.classes_, self.coef_, self.intercept_ = classes, normals / self.scale_, offsets
         return self
 
@@ -136,6 +112,11 @@ class InContextClassifier(ClassifierMixin, BaseEstimator):
         points = self._points(X)
         return self.classes_[self._pairs.scores(points).argmax(axis=1)]
 
+    def predict_proba(self, X: ArrayLike | pd.DataFrame) -> Array:
+        """Each class's probability, (n, K): a softmax of the scores, at the temperature that suits the prompt."""
+        check_is_fitted(self, "temperature_", msg="This %(name)s has no probabilities yet. Call fit.")
+        return softmax(self._pairs.scores(self._points(X)) / self.temperature_, axis=1)
+
     def certified_radius(self, X: ArrayLike | pd.DataFrame) -> Array:
         """For each row, the length of the shortest change that alters its predicted label."""
         points = self._points(X)
@@ -148,6 +129,32 @@ class InContextClassifier(ClassifierMixin, BaseEstimator):
         tags.input_tags.allow_nan = True
         return tags
 
+    def _boundary(self, points: Array, signs: np.ndarray, pair: tuple[Any, ...]) -> tuple[Any, float]:
+        """The unit normal and offset of one pair's boundary."""
+        named = {name: getattr(self, name) for name in _TRAINING if getattr(self, name) is not None}
+        if not named:
+            model = pretrained().prompt(points, signs, radius=self.radius_, priors=self.priors)
+        elif points.shape[1] > max(len(points), MAX_FEATURES):  # too wide to fit, so work in the rows' span
+            basis = np.linalg.qr(points.T)[0]
+            normal, offset = self._boundary(points @ basis, signs, pair)
+            return basis @ normal, offset
+        else:
+            from ..linear.training import train  # which loads the engines
+
+            fit = fit_rows(points, signs, np.ones(len(signs), bool))
+            self.runs_[pair] = run = train(
+                fit.mixture,
+                self.radius_ / math.sqrt(points.shape[1]),
+                demonstrations=len(signs),
+                seed=check_random_state(self.random_state).randint(2**31 - 1),
+                device=self.device,
+                progress=False,
+                **_TRAINING | named,
+            )
+            model = Predictor(run.model, radius=self.radius_, trained_on=(fit.mixture, len(signs)))
+            model = model.prompt(points, signs, recentre=True, priors=self.priors)
+        return model.direction, float(model.scores(np.zeros(points.shape[1])))
+
     def _points(self, X: Any) -> Array:
         check_is_fitted(self, "coef_")
         columns = self._columns(X)
@@ -155,30 +162,40 @@ class InContextClassifier(ClassifierMixin, BaseEstimator):
 
     def _columns(self, X: Any, y: Any = "no_validation", reset: bool = False) -> list[pd.Series]:
         if not isinstance(X, pd.DataFrame) or X.empty:
-            X = check_array(X, dtype=np.float64, ensure_all_finite="allow-nan", estimator=self)
+            X = check_array(X, dtype=None, ensure_all_finite="allow-nan", estimator=self)
+            with suppress(ValueError):  # an array with words in it is read as a data frame is
+                X = X.astype(float)
         validate_data(self, X, y, reset=reset, skip_check_array=True)
-        return [cells.rename(str(name)) for name, cells in pd.DataFrame(X, copy=False).items()]
+        return [cells for _, cells in pd.DataFrame(X, copy=False).rename(columns=str).items()]
 
     def _learn_features(self, columns: list[pd.Series]) -> Array:
-        named = named_identifiers([str(cells.name) for cells in columns])
-        ids = [place for place, cells in enumerate(columns) if place in named or identifies(cells)]
-        reader = ColumnReader(either_mark=False)
-        usable = reader.read({place: cells for place, cells in enumerate(columns) if place not in ids})
-        left_out = [f"{columns[place].name!r} was left out as an identifier." for place in ids] + reader.notes
-        if reader.faults:
-            raise ValueError("\n".join(reader.faults))
-        if not usable:
-            raise ValueError(" ".join(["A column of numbers or categories is needed.", *left_out]))
+        usable, left_out, faults = read_columns(dict(enumerate(columns)))
+        if faults:
+            raise ValueError("\n".join(faults))
         if left_out:
             warnings.warn(" ".join(left_out), stacklevel=3)
-        every_row = np.ones(len(columns[0]), bool)
-        self._encoder = {
-            place: Column.learn(cells, every_row, expect_gaps=True) for place, cells in usable.items()
-        }
+        self._encoder = {place: Column.learn(cells) for place, cells in usable.items()}
         encoder, kept = list(self._encoder.values()), list(usable.values())
         self.features_, self.notes_ = feature_names(encoder), [*left_out, *describe(encoder, kept)]
-        check_size(0, len(self.features_))
+        if min(shape := (len(kept[0]), len(self.features_))) > MAX_SPAN:
+            raise ValueError(
+                f"Rows and features cannot both pass {MAX_SPAN:,}; got {shape}. Put a PCA first."
+            )
         return encode(encoder, kept)
+
+
+def _temperature(pairs: Pairs, points: Array, codes: np.ndarray) -> float:
+    """The divisor of the scores with the least log loss on up to 2,000 rows."""
+    rows = np.random.default_rng(0).permutation(len(codes))[:2000]
+    scores, classes = pairs.scores(points[rows]), len(pairs.offsets)
+    # Smoothed targets, as in Platt's scaling, keep separable rows from driving it to zero.
+    targets = (len(rows) * np.eye(classes)[codes[rows]] + 1) / (len(rows) + classes)
+    size = math.log(np.abs(scores).mean() or 1)
+
+    def loss(log_temperature: float) -> float:
+        return -np.vdot(targets, log_softmax(scores / math.exp(log_temperature), axis=1))
+
+    return math.exp(minimize_scalar(loss, bounds=(size - 20, size + 5), options={"xatol": 0.01}).x)
 
 
 def _classes(rows: pd.Series, y: Any) -> tuple[np.ndarray, np.ndarray]:
@@ -191,4 +208,8 @@ def _classes(rows: pd.Series, y: Any) -> tuple[np.ndarray, np.ndarray]:
     classes, codes = np.unique(labels, return_inverse=True)
     if len(classes) < 2:
         raise ValueError(f"y must hold at least two classes; got 1 class, {classes.tolist()[0]!r}.")
+    if len(classes) > MAX_CLASSES:
+        raise ValueError(
+            f"The limit is {MAX_CLASSES} classes, as each pair needs a rule; y has {len(classes):,}."
+        )
     return classes, codes

@@ -1,6 +1,6 @@
 """Fitting Eq. 1's mixture to a table's training part."""
 
-import math
+import warnings
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,17 +8,11 @@ from scipy.linalg.lapack import dgejsv
 from threadpoolctl import threadpool_limits
 
 from ..extras import require
-from ..theory import (
-    GaussianMixture,
-    effective_krylov_dimension as effective_krylov_dimension,  # released from here
-    plug_in_rule,
-)
-from ..theory.bayes import best_threshold
-from ..theory.checks import Array
+from ..theory import GaussianMixture, plug_in_rule
+from ..theory.checks import Array, real_number
 from .table import Table
 
 _FLOOR = 1e-14  # the least variance, as a share of the greatest: anything below is rounding error
-_LARGEST = 1e60  # products of a few such values still fit in a float
 _DEFAULT_REACH = 0.4  # of ‖μ‖, about the share that the paper's attack takes of Eq. A1's mean
 
 
@@ -32,25 +26,6 @@ class Fit:
     axes: Array  # (d, d)
     mixture: GaussianMixture  # diagonal
     shrinkage: float  # how far the correlations were pulled towards zero, from 0 to 1
-    log_odds: float = 0.0  # of the positive class, among the training rows
-
-    @property
-    def largest_radius(self) -> float:
-        """‖μ‖, half the distance between the class means."""
-        return float(np.linalg.norm(self.mixture.mean))
-
-    @property
-    def default_radius(self) -> float:
-        return float(f"{_DEFAULT_REACH * self.largest_radius:.2g}")
-
-    def epsilon(self, radius: float) -> float:
-        """The radius over √d, after checking that it stays below ‖μ‖."""
-        if radius >= self.largest_radius:
-            raise ValueError(
-                f"radius must stay below {self.largest_radius:.6g}, half the distance between the class means "
-                f"(Assumption 3.1(b)); got {radius:g}."
-            )
-        return radius / math.sqrt(self.mixture.dimension)
 
     def plug_in(self, epsilon: float) -> Array:
         """The fitted mixture's robust Bayes direction, in the table's columns."""
@@ -58,14 +33,17 @@ class Fit:
             self.mixture.mean, self.mixture.variances, self.mixture.radius(epsilon)
         )
 
-    def margin(self, direction: Array) -> tuple[float, float]:
-        """The mean and variance, under the fit, of a row's margin along a unit direction."""
-        along_axes = direction @ self.axes
-        return float(along_axes @ self.mixture.mean), float(along_axes**2 @ self.mixture.variances)
 
-    def threshold(self, direction: Array, radius: float, priors: str) -> float:
-        """How far from the centre the boundary belongs, along a unit direction."""
-        return best_threshold(*self.margin(direction), radius, self.log_odds) if priors == "data" else 0.0
+def admissible_radius(radius: float | None, mean: Array) -> float:
+    """``radius`` or the default, after checking that it stays below ‖μ‖, where μ is ``mean``."""
+    if not (length := np.linalg.norm(mean)):
+        raise ValueError("The class means must differ in some feature; on the training rows they are equal.")
+    if radius is not None and real_number("radius", radius) >= length:
+        raise ValueError(
+            f"radius must stay below {length:.6g}, half the distance between the class means "
+            f"(Assumption 3.1(b)); got {radius:g}."
+        )
+    return float(f"{_DEFAULT_REACH * length:.2g}") if radius is None else float(radius)
 
 
 def split(signs: Array, held_out: float, seed: int) -> np.ndarray:
@@ -93,15 +71,12 @@ def fit_mixture(table: Table, held_out: float = 0.25, seed: int = 0, standardise
 def fit_rows(features: Array, signs: Array, training: np.ndarray, standardise: bool = False) -> Fit:
     """``fit_mixture`` for the rows that ``training`` marks."""
     x, y = features[training], signs[training]
-    if (largest := max(x.max(), -x.min())) > _LARGEST:
-        raise ValueError(f"The size limit for a value is {_LARGEST:g}; got {largest:g}. Change its units.")
     first = x[0].copy()
     x -= first  # a constant column becomes exactly zero
-    scale = standard_units(x) if standardise else np.ones(len(first))
+    scale = chosen_units(x, None, bool(standardise))
     x /= scale
     low, high = x[y < 0].mean(axis=0), x[y > 0].mean(axis=0)
-    if not (high - low).any():
-        raise ValueError("The class means must differ in some feature; on the training rows they are equal.")
+    admissible_radius(0, high - low)
     for sign, mean in ((-1, low), (1, high)):
         x[y == sign] -= mean
     shrinkage_of = require("sklearn.covariance", "data").ledoit_wolf_shrinkage
@@ -116,13 +91,23 @@ def fit_rows(features: Array, signs: Array, training: np.ndarray, standardise: b
         mean = (high - low) / 2 @ axes
     # Pointing each axis along the mean makes the mixture the same whichever class is called positive.
     mixture, axes = GaussianMixture(np.abs(mean), variances), axes * np.where(mean < 0, -1, 1)
-    centre, log_odds = first + scale * (high + low) / 2, math.log((y > 0).sum()) - math.log((y < 0).sum())
-    return Fit(training, centre, scale, axes, mixture, shrinkage, log_odds)
+    return Fit(training, first + scale * (high + low) / 2, scale, axes, mixture, shrinkage)
 
 
-def standard_units(x: Array) -> Array:
-    """Each feature's deviation, or 1 if it is constant."""
-    return np.where(np.ptp(x, axis=0) > 0, x.std(axis=0), 1.0)
+def chosen_units(x: Array, radius: float | None, standardise: bool | None) -> Array:
+    """Each feature's deviation, or 1 if it is constant. A ``radius`` with no ``standardise`` keeps the caller's."""
+    if standardise not in (True, False, None):
+        raise ValueError(f"standardise must be True, False or None; got {standardise!r}.")
+    deviations = np.where(np.ptp(x, axis=0) > 0, x.std(axis=0), 0)
+    if standardise or (standardise is None and radius is None):
+        return np.where(deviations > 0, deviations, 1.0)
+    if standardise is None and (deviations[deviations > 0] < deviations.max() / 100).any():
+        warnings.warn(
+            "radius is in your own units, in which some features vary 100 times less than others and count for "
+            "little. Set standardise=True if the units are arbitrary, and False if they are meant.",
+            stacklevel=3,
+        )
+    return np.ones(x.shape[1])
 
 
 def _principal_axes(covariance: Array, mean: Array) -> tuple[Array, Array]:

@@ -1,30 +1,35 @@
 """The experiment on the reader's own data: its notebook's parameters, and one job for each rule."""
 
 import csv
+import hashlib
+import math
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
-from functools import cache
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal, Self
 
 import numpy as np
 import pandas as pd
-import torch
 from pydantic import BeforeValidator, Field, model_validator
-from torch import Tensor
+from threadpoolctl import threadpool_limits
 
 from ..experiments.linear_jobs import LinearJob
-from ..experiments.parameters import Count, Location, Real, Seed, Word
+from ..experiments.parameters import IN_ANY_CASE, Count, Location, Real, Seed, Word
+from ..experiments.records import Record, as_table
+from ..experiments.store import Store
 from ..experiments.synthetic import LinearParameters
-from ..linear.contexts import context_matrix
+from ..experiments.tables import write_csv
+from ..extras import require
 from ..linear.model import LinearTransformer
+from ..linear.pretrained import SHIPPED, shipped_model
 from ..theory.checks import Array
-from .fit import Fit
-from .logistic import LogisticRule
-from .predictor import Predictor, unit
+from .fit import Fit, admissible_radius
+from .predictor import Predictor
+from .prompts import threshold_for, unit
 from .reading import read_table
 from .table import Table
 
-_BLOCK = 16_384  # rows
+LATEST = "your_data-latest.csv"
 
 
 def _names(value: Any) -> Any:
@@ -64,48 +69,71 @@ def certified_rows(model: Predictor, table: Table, fit: Fit) -> pd.DataFrame:
     )
 
 
+def list_latest(records: Sequence[Record], store: Store) -> pd.DataFrame:
+    """Write down which records make up this run, so that ``load_model(folder)`` finds it, and return the list."""
+    names = [store.path(record["config"], record["provenance"]["engine"]).name for record in records]
+    listed = as_table(records)[["method", "training", "seed"]].assign(record=names)
+    write_csv(listed, store.folder / LATEST)
+    return listed
+
+
 @dataclass(frozen=True, eq=False)
 class OwnDataJob:
-    """One rule, scored on the held-out rows. It carries those rows, so a worker needs no file."""
+    """One rule, scored on the held-out rows. It carries the table, so a worker needs no file."""
 
     config: dict[str, Any]
+    table: Table
     fit: Fit
-    queries: Array  # held-out rows, centred and scaled
-    signs: Array
-    pretraining: LinearJob | None = None  # for a transformer
-    context: Tensor | None = None  # of its real demonstrations
-    logistic: LogisticRule | None = None  # with neither, it is the plug-in rule
+    pretraining: LinearJob | None = None  # for a transformer of this table's own
 
     def engine(self) -> str:
         return self.pretraining.engine() if self.pretraining else "numpy-float64"
 
     def run(self) -> dict[str, Any]:
-        outcome: dict[str, Any] = {}
+        fit, outcome, transformer = self.fit, dict[str, Any](), None
         if self.pretraining:
             outcome = self.pretraining.run()
             outcome["on_mixture"] = outcome["metrics"]
-        direction, threshold = self._boundary(outcome.get("coefficients"))
-        margins = self.signs * (self.queries @ direction - threshold)
-        metrics = held_out_errors(margins, self.signs, self.config["radius"])
-        rule = {
-            "centre": self.fit.centre,
-            "scale": self.fit.scale,
-            "direction": direction,
-            "threshold": threshold,
-        }
-        return {**outcome, "metrics": {**metrics, "held_out_rows": len(self.signs)}, "rule": rule}
+            transformer = LinearTransformer.from_coefficients(outcome["coefficients"])
+        elif self.config["method"] == "pretrained":
+            transformer = shipped_model()
+            outcome["coefficients"] = transformer.state_dict()["coefficients"].tolist()
+        direction, threshold = self._boundary(transformer)
+        points, signs = self._rows(~fit.training)
+        metrics = held_out_errors(signs * (points @ direction - threshold), signs, self.config["radius"])
+        rule = {"centre": fit.centre, "scale": fit.scale, "direction": direction, "threshold": threshold}
+        return {**outcome, "metrics": {**metrics, "held_out_rows": len(signs)}, "rule": rule}
 
-    def _boundary(self, coefficients: Any) -> tuple[Array, float]:
-        if self.logistic:
-            return self.logistic.boundary(self.fit)
-        epsilon = self.config["epsilon"]
-        if self.context is None:
-            direction = unit(self.fit.plug_in(epsilon))
-        else:
-            direction = unit(LinearTransformer.from_coefficients(coefficients).direction(self.context))
-        return direction, self.fit.threshold(
-            direction, self.fit.mixture.radius(epsilon), self.config["priors"]
+    def _boundary(self, transformer: LinearTransformer | None) -> tuple[Any, float]:
+        """The rule's unit normal and threshold, in the fit's coordinates."""
+        config, fit, rows = self.config, self.fit, np.flatnonzero(self.fit.training)
+        if (count := config.get("demonstrations", len(rows))) < len(rows):
+            rows = np.random.default_rng(config["seed"]).choice(rows, count, replace=False)
+        (points, signs), radius = self._rows(rows), fit.mixture.radius(config["epsilon"])
+        if config["method"] == "logistic_regression":
+            return _logistic_boundary(points, signs)
+        if transformer is None:
+            direction = unit(fit.plug_in(config["epsilon"]))
+            return direction, threshold_for(points @ direction, signs > 0, radius, config["priors"])
+        model = Predictor(
+            transformer, priors=config["priors"], radius=radius, trained_on=(fit.mixture, count)
         )
+        model = model.prompt(points, signs, radius=None if self.pretraining else radius)
+        return model.direction, model.threshold
+
+    def _rows(self, rows: np.ndarray) -> tuple[Array, Array]:
+        """The chosen rows, centred and scaled, and their signs."""
+        return (self.table.features[rows] - self.fit.centre) / self.fit.scale, self.table.signs[rows]
+
+
+def _logistic_boundary(points: Array, signs: Array) -> tuple[Array, float]:
+    """Scikit-learn's default model on standardised features, which knows of no attack."""
+    scaler = require("sklearn.preprocessing", "data").StandardScaler(copy=False)
+    model = require("sklearn.linear_model", "data").LogisticRegression(max_iter=1000)
+    with threadpool_limits(1):
+        model.fit(scaler.fit_transform(points), signs)
+    weights = model.coef_[0] / scaler.scale_
+    return unit(weights), float((weights @ scaler.mean_ - model.intercept_[0]) / np.linalg.norm(weights))
 
 
 class OwnDataParameters(LinearParameters):
@@ -122,18 +150,21 @@ class OwnDataParameters(LinearParameters):
     classes: Annotated[_Names, Field(min_length=2, max_length=2)] | None = None
     id_column: _Name | None = None
     ignore: _Names = Field(default=[])
+    sheet: _Name | None = None
     encoding: _Name = "utf-8"
     header: bool = True
     thousands: Word | None = None
-    priors: Annotated[Literal["equal", "data"], BeforeValidator(lambda typed: str(typed).strip().lower())] = (
-        "equal"
-    )
+    priors: Annotated[Literal["equal", "data"], IN_ANY_CASE] = "data"
+    optimiser: Annotated[Literal["adam", "bfgs"], IN_ANY_CASE] = "bfgs"
     epsilon: Real | None = None  # type: ignore[assignment]
     radius: Real | None = None
     demonstrations: Count | None = None  # type: ignore[assignment]
     held_out: Annotated[Real, Field(gt=0, lt=1)] = 0.25
     split_seed: Seed = 0
-    standardise: bool = False
+    # A length that the reader gives stays in the reader's units.
+    standardise: bool = Field(
+        default_factory=lambda given: given.get("radius") is given.get("epsilon") is None
+    )
 
     @model_validator(mode="after")
     def _one_attack(self) -> Self:
@@ -149,7 +180,7 @@ class OwnDataParameters(LinearParameters):
 
     def read(self) -> Table:
         """The table that these parameters name."""
-        options = self.model_dump(include={"encoding", "header", "held_out", "split_seed"})
+        options = self.model_dump(include={"sheet", "encoding", "header", "held_out", "split_seed"})
         thousands = " " if self.thousands == "space" else self.thousands
         return read_table(
             self.data, self.label, self.classes, self.id_column, self.ignore, thousands=thousands, **options
@@ -159,43 +190,32 @@ class OwnDataParameters(LinearParameters):
         """The attack's ε and its radius ε√d, from whichever was given."""
         if self.epsilon is not None:
             return self.epsilon, fit.mixture.radius(self.epsilon)
-        radius = fit.default_radius if self.radius is None else self.radius
-        return fit.epsilon(radius), radius
+        radius = admissible_radius(self.radius, fit.mixture.mean)
+        return radius / math.sqrt(fit.mixture.dimension), radius
 
     def jobs(self, table: Table, fit: Fit) -> list[OwnDataJob]:
-        """Standard and adversarial versions of the plug-in rule, and of the transformer for each seed."""
-        attack, training = self.attack(fit)[0], np.flatnonzero(fit.training)
-        count = min(self.demonstrations or len(training), len(training))
-        about = {**self._about(table, fit), "priors": self.priors}
-
-        @cache
-        def context(seed: int | None) -> Tensor:
-            rows = training if seed is None else np.random.default_rng(seed).choice(training, count, False)
-            return _context(table, fit, rows)
-
-        jobs, held_out = [], (fit, *_rows(table, fit, ~fit.training))
+        """With and without the attack in mind: the plug-in rule, the pretrained model, and a transformer a seed."""
+        attack, rows = self.attack(fit)[0], int(fit.training.sum())
+        count, about = (
+            min(self.demonstrations or rows, rows),
+            {**self._about(table, fit), "priors": self.priors},
+        )
+        weights, jobs = hashlib.sha256(SHIPPED.read_bytes()).hexdigest()[:16], []
         for epsilon in sorted({0.0, attack}):
             run = {"epsilon": epsilon, "test_epsilon": attack}
-            plug_in = {"experiment": "your_data", "method": "plug_in_bayes", **run, "seed": self.split_seed}
-            jobs.append(OwnDataJob({**plug_in, **about}, *held_out))
+            for method in ({"method": "plug_in_bayes"}, {"method": "pretrained", "digest": weights}):
+                config = {"experiment": "your_data", **method, **run, "seed": self.split_seed, **about}
+                jobs.append(OwnDataJob(config, table, fit))
             for seed in self.seeds:
                 job = self.job("your_data", fit.mixture, **run, seed=seed, demonstrations=count, labels=about)
-                jobs.append(
-                    OwnDataJob(job.config, *held_out, job, context(seed if count < len(training) else None))
-                )
+                jobs.append(OwnDataJob(job.config, table, fit, job))
         return jobs
 
     def logistic_job(self, table: Table, fit: Fit) -> OwnDataJob:
         """Logistic regression on the same training rows, under the same attack."""
         run = {"epsilon": 0.0, "test_epsilon": self.attack(fit)[0], "seed": self.split_seed}
-        config = {
-            "experiment": "your_data",
-            "method": "logistic_regression",
-            **run,
-            **self._about(table, fit),
-        }
-        rule = LogisticRule(table.features, table.signs)
-        return OwnDataJob(config, fit, *_rows(table, fit, ~fit.training), logistic=rule)
+        config = {"experiment": "your_data", "method": "logistic_regression", **run}
+        return OwnDataJob(config | self._about(table, fit), table, fit)
 
     def _about(self, table: Table, fit: Fit) -> dict[str, Any]:
         """What every rule's record depends on."""
@@ -208,20 +228,3 @@ class OwnDataParameters(LinearParameters):
             "encoder": [asdict(column) for column in table.encoder],
             **self.model_dump(include={"held_out", "split_seed", "standardise"}),
         }
-
-
-def _context(table: Table, fit: Fit, rows: np.ndarray) -> Tensor:
-    """The context matrix of the chosen rows, summed a block at a time so that a large table is not copied."""
-    total = torch.zeros(())
-    for start in range(0, len(rows), _BLOCK):
-        block = rows[start : start + _BLOCK]
-        total = total + len(block) / len(rows) * context_matrix(*_rows(table, fit, block))
-    return total
-
-
-def _rows(table: Table, fit: Fit, rows: np.ndarray) -> tuple[Array, Array]:
-    """The chosen rows, centred and scaled, and their signs."""
-    points = table.features[rows]
-    points -= fit.centre
-    points /= fit.scale
-    return points, table.signs[rows]

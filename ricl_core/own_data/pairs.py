@@ -5,8 +5,11 @@ from typing import Self
 
 import numpy as np
 from scipy.optimize import nnls
+from scipy.spatial.distance import cdist
 
 from ..theory.checks import Array
+
+_LEADS_AT_ONCE = 2**20
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,13 +31,12 @@ class Pairs:
         pairs.normals[low, high], pairs.offsets[low, high] = -normals, -offsets
         return pairs
 
-    def leads(self, points: Array) -> Array:
-        """(n, K, K)."""
-        return np.tensordot(points, self.normals, (1, 2)) + self.offsets
-
     def scores(self, points: Array) -> Array:
-        """(n, K)."""
-        return self.leads(points).min(axis=2)
+        """(n, K), a few rows at a time, since each has K² leads."""
+        chunks = np.array_split(points, 1 + len(points) * self.offsets.size // _LEADS_AT_ONCE)
+        return np.vstack(
+            [(np.tensordot(rows, self.normals, (1, 2)) + self.offsets).min(axis=2) for rows in chunks]
+        )
 
     def radii(self, points: Array) -> Array:
         """How far each point must move for another class to have the best score.
@@ -42,32 +44,27 @@ class Pairs:
         A rival k overtakes the winner c where, for some j, every lead of k passes c's lead over j. Those
         places form one polyhedron for each k and j, and the radius is the distance to the nearest.
         """
-        leads, classes = self.leads(points), len(self.offsets)
-        winners, radii = leads.min(axis=2).argmax(axis=1), np.empty(len(points))
-        others = ~np.eye(classes, dtype=bool)
+        winners, radii = self.scores(points).argmax(axis=1), np.empty(len(points))
         for c in np.unique(winners):
-            k, j = np.nonzero(np.outer(others[c], others[c]))
-            theirs = self.normals[others].reshape(classes, classes - 1, -1)
-            walls = theirs[k] - self.normals[c, j, None]
-            lengths = np.linalg.norm(walls, axis=-1)
+            rivals = np.delete(np.arange(len(self.offsets)), c)
+            lengths = np.array([cdist(self.normals[c, rivals], self.normals[k]) for k in rivals])
             for row in np.flatnonzero(winners == c):
-                gaps = leads[row, c, j, None] - leads[row][others].reshape(classes, -1)[k]
-                radii[row] = _nearest_polyhedron(walls, lengths, gaps)
+                leads = self.normals @ points[row] + self.offsets
+                gaps = leads[c, rivals, None] - leads[rivals, None]
+                radii[row] = _nearest_polyhedron(self.normals[rivals], self.normals[c, rivals], lengths, gaps)
         return radii
 
 
 @np.errstate(divide="ignore", invalid="ignore")  # parallel rules give a wall of length zero
-def _nearest_polyhedron(walls: Array, lengths: Array, gaps: Array) -> float:
-    """The least ‖Δ‖ with ``walls[i] @ Δ >= gaps[i]`` for some i."""
-    at_least = np.where(gaps > 0, gaps / lengths, 0).max(axis=1)  # the farthest single wall
+def _nearest_polyhedron(theirs: Array, ours: Array, lengths: Array, gaps: Array) -> float:
+    """The least ‖Δ‖ with ``(theirs[k] - ours[j]) @ Δ >= gaps[k, j]`` for some k and j."""
+    at_least = np.where(gaps > 0, gaps / lengths, 0).max(axis=2)  # the farthest single wall
     nearest = np.inf
-    for i in np.argsort(at_least):
-        if at_least[i] == 0:
-            return 0.0
-        if at_least[i] >= nearest:
-            break
+    for k, j in zip(*np.unravel_index(at_least.argsort(axis=None), at_least.shape), strict=True):
+        if not 0 < at_least[k, j] < nearest:
+            return float(min(nearest, at_least[k, j]))
         # Any mix of the walls bounds the distance from below, and Lawson and Hanson's mix attains it.
-        system = np.vstack([walls[i].T, gaps[i] / at_least[i]])
-        mix, _ = nnls(system, np.append(np.zeros(len(system) - 1), 1.0))
-        nearest = min(nearest, max(at_least[i], mix @ gaps[i] / np.linalg.norm(mix @ walls[i])))
+        walls, gap = (theirs[k] - ours[j])[np.isfinite(gaps[k, j])], gaps[k, j][np.isfinite(gaps[k, j])]
+        mix, _ = nnls(np.vstack([walls.T, gap / at_least[k, j]]), np.append(np.zeros(walls.shape[1]), 1.0))
+        nearest = min(nearest, max(at_least[k, j], mix @ gap / np.linalg.norm(mix @ walls)))
     return float(nearest)

@@ -1,31 +1,26 @@
-"""A model from its record, predicting on NumPy arrays with certified radii."""
+"""A transformer with its demonstrations, predicting on NumPy arrays with certified radii."""
 
-import math
 import warnings
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+import torch
 from numpy.typing import ArrayLike
 from torch import Tensor
 
-from ..experiments.records import DamagedRecord, check_model, read_record
-from ..experiments.weights import linear_transformer
-from ..linear.contexts import context_matrix
 from ..linear.model import LinearTransformer
-from ..theory.bayes import best_threshold
-from ..theory.checks import Array, finite_array
+from ..linear.pretrained import PretrainedTransformer, shipped_model
+from ..theory import GaussianMixture
+from ..theory.checks import Array, finite_array, real_number
+from .cells import fold
 from .encoder import Column, encode
-from .saved import latest_model
-from .table import fold
+from .fit import admissible_radius, chosen_units
+from .prompts import REMEDY, pretrained_direction, threshold_for, trained_direction
 
-_REMEDY = (
-    "Look for an outlying cell, and give the rows the units and centre of those that it was trained for."
-)
 _OVERFLOWED = (
-    f"The model overflowed on its demonstrations, so its labels mean nothing and every radius is 0. {_REMEDY}"
+    f"The model overflowed on its demonstrations, so its labels mean nothing and every radius is 0. {REMEDY}"
 )
 
 
@@ -55,8 +50,9 @@ class Predictor:
         direction: the boundary's unit normal; zero if the model overflowed, and None before any demonstrations.
         threshold: how far along ``direction`` the boundary lies from the centre.
         priors: ``equal`` keeps the threshold at zero. With ``data``, a prompt's class sizes move it.
-        radius: of the attack that the model was trained for.
+        radius: of the attack that the model was trained for, or told of.
         encoder: how the table's columns became features, unless all were plain numbers.
+        trained_on: the mixture and prompt length of its training, if it had just one.
     """
 
     transformer: LinearTransformer | None
@@ -69,49 +65,61 @@ class Predictor:
     priors: str = "equal"
     radius: float = 0.0
     encoder: tuple[Column, ...] = ()
+    trained_on: tuple[GaussianMixture, int] | None = None
 
-    def prompt(self, x: ArrayLike, y: ArrayLike, recentre: bool = False) -> "Predictor":
+    def prompt(
+        self,
+        x: ArrayLike,
+        y: ArrayLike,
+        recentre: bool = False,
+        *,
+        radius: float | None = None,
+        priors: str | None = None,
+    ) -> "Predictor":
         """The same weights with other demonstrations: rows x (N, d), and labels y (N,) of two classes.
 
-        ``recentre`` moves the centre to the midpoint of their class means, for data that is not centred.
-        It warns if the model overflows on them, or labels them much worse than comparing their medians does.
+        The pretrained model takes the ``radius`` of the attack, in the units of x. With none, its first prompt
+        standardises the features, for good, and takes 0.4 of half the distance between the class means.
+
+        Any other model has the radius of its training. Rows that are larger than it has met are scaled down, and
+        radii stay in your units. ``recentre`` moves its centre to the midpoint of the class means, which the
+        pretrained model always does. It warns if it overflows, or labels the rows much worse than their medians do.
         """
-        if self.transformer is None:
-            raise ValueError(
-                "Only a transformer takes demonstrations; this record holds a plug-in rule or a baseline."
-            )
-        model = self
+        transformer, model = self.transformer, replace(self, priors=priors or self.priors)
+        if transformer is None:
+            raise ValueError("Only a transformer takes demonstrations; this is a plug-in rule or a baseline.")
+        is_pretrained = isinstance(transformer, PretrainedTransformer)
+        if radius is not None:
+            if not is_pretrained:
+                raise ValueError("This model was trained for one radius. ricl.pretrained() takes any.")
+            model = replace(model, radius=real_number("radius", radius))
         if np.ndim(self.scale) == 0:  # with no table of its own, it takes its columns from the prompt
-            names = list(getattr(x, "columns", ()))
-            model = replace(
-                self, columns=tuple(names) if all(isinstance(name, str) for name in names) else ()
-            )
-        rows, labels = model._rows("x", x, len(model.columns)), np.asarray(y)
-        if pd.isna(labels).any():
-            raise ValueError(
-                f"y needs a label for every row; got none at position {pd.isna(labels).argmax()}."
-            )
-        if rows.ndim != 2 or labels.shape != rows.shape[:1]:
-            raise ValueError(
-                f"x and y must have shapes (N, d) and (N,); got {rows.shape} and {labels.shape}."
-            )
-        present = set(labels.tolist())
-        classes = self.classes if present <= set(self.classes) else tuple(sorted(present))
-        if len(classes) != 2 or (recentre and len(present) != 2):
-            raise ValueError(f"y must hold two classes; got {len(present)}: {sorted(present)!r:.80}.")
-        positive, centre = labels == classes[1], self.centre
-        if recentre:
-            centre = (rows[positive].mean(axis=0) + rows[~positive].mean(axis=0)) / 2
-        points = (rows - centre) / self.scale
-        direction = unit(self.transformer.direction(context_matrix(points, np.where(positive, 1.0, -1.0))))
-        _warn_if_misread(direction, points, positive)
-        threshold = _threshold(points @ direction, positive, self.radius) if self.priors == "data" else 0.0
-        return replace(model, classes=classes, centre=centre, direction=direction, threshold=threshold)
+            names = tuple(getattr(x, "columns", ()))
+            model = replace(model, columns=names if all(isinstance(name, str) for name in names) else ())
+        points = model._rows("x", x, len(model.columns) or np.size(self.scale) * np.ndim(self.scale))
+        classes, positive = self._classes(np.asarray(y), points, recentre or is_pretrained)
+        if recentre or is_pretrained:
+            high, low = points[positive].mean(axis=0), points[~positive].mean(axis=0)
+            admissible_radius(0, high - low)
+            model = replace(model, centre=(high + low) / 2)
+        if is_pretrained and radius is None and self.direction is None:
+            scale = chosen_units(points, None, True)
+            model = replace(model, scale=scale, radius=admissible_radius(None, (high - low) / 2 / scale))
+        points -= model.centre
+        points /= model.scale
+        if isinstance(transformer, PretrainedTransformer):
+            direction = pretrained_direction(transformer, points, positive, model.radius)
+        else:
+            direction = trained_direction(transformer, points, positive, self.trained_on)
+        if not direction.any():
+            warnings.warn(_OVERFLOWED, stacklevel=2)
+        threshold = threshold_for(points @ direction, positive, model.radius, model.priors)
+        return replace(model, classes=classes, direction=direction, threshold=threshold)
 
     def scores(self, x: ArrayLike) -> Array:
         """Signed distances of rows x (..., d) to the boundary, positive on the side of ``classes[1]``."""
         if self.direction is None:
-            raise ValueError("This record holds no demonstrations. Call model.prompt(x, y).predict(queries).")
+            raise ValueError("This model has no demonstrations. Call model.prompt(x, y).predict(queries).")
         rows = self._rows("x", x, len(self.direction))
         if not self.direction.any():
             warnings.warn(_OVERFLOWED, stacklevel=2)
@@ -123,11 +131,42 @@ class Predictor:
         scores = self.scores(x)
         return Prediction(np.array(self.classes)[(scores > 0).astype(int)], np.abs(scores))
 
+    def under_attack(self, radius: float) -> Any:
+        """What ``evaluate`` scores: the transformer, which is told of the radius if it is the pretrained one."""
+        if not isinstance(self.transformer, PretrainedTransformer):
+            return self.transformer
+
+        def scores(x: Tensor, y: Tensor, queries: Tensor) -> Tensor:
+            fresh = Predictor(self.transformer, priors=self.priors)
+            rules = [fresh.prompt(rows, signs.cpu(), radius=radius) for rows, signs in zip(x, y, strict=True)]
+            directions = queries.new_tensor(np.array([rule.direction for rule in rules]))
+            offsets = queries.new_tensor([rule.scores(np.zeros(x.shape[-1])) for rule in rules])
+            return torch.einsum("tmd,td->tm", queries, directions) + offsets[:, None]
+
+        return scores
+
+    def _classes(
+        self, labels: np.ndarray, rows: Array, need_both: bool
+    ) -> tuple[tuple[Any, ...], np.ndarray]:
+        """The two classes, and which rows have the second."""
+        if rows.ndim != 2 or labels.shape != rows.shape[:1]:
+            raise ValueError(
+                f"x and y must have shapes (N, d) and (N,); got {rows.shape} and {labels.shape}."
+            )
+        if (is_missing := pd.isna(labels)).any():
+            raise ValueError(f"y needs a label for every row; got none at position {is_missing.argmax()}.")
+        present = tuple(np.unique(labels).tolist())
+        classes = self.classes if set(present) <= set(self.classes) else present
+        if len(classes) != 2 or (need_both and len(present) != 2):
+            raise ValueError(
+                f"y must hold two classes; got {len(present)}: {present!r:.80}. InContextClassifier takes more."
+            )
+        return classes, labels == classes[1]
+
     def _rows(self, name: str, x: Any, d: int) -> Array:
         is_row = isinstance(x, dict) or (isinstance(x, pd.Series) and not isinstance(x.index, pd.RangeIndex))
         if self.columns and is_row:
-            row = pd.Series(x, dtype=object).to_frame().T
-            return self._encoded(name, row)[0]
+            return self._encoded(name, pd.Series(x, dtype=object).to_frame().T)[0]
         if self.columns and hasattr(x, "columns"):
             return self._encoded(name, x)
         rows = finite_array(name, x)
@@ -140,84 +179,18 @@ class Predictor:
         wanted, theirs = [fold(column.name) for column in encoder], [fold(column) for column in frame.columns]
         if missing := [column.name for column in encoder if fold(column.name) not in theirs]:
             raise ValueError(f"{name} must have the model's columns; it lacks {missing!r:.200}.")
-        if len(set(wanted)) < len(wanted):
-            raise ValueError(f"{name} must be a plain array, since the model's columns share a name.")
-        if repeated := [column for column in wanted if theirs.count(column) > 1]:
+        if repeated := [column for column in wanted if theirs.count(column) + wanted.count(column) > 2]:
             raise ValueError(
-                f"{name} must have each of the model's columns once; it repeats {repeated!r:.200}."
+                f"{name} or the model repeats the columns {repeated!r:.200}. Pass a plain array."
             )
         return encode(encoder, [frame.iloc[:, theirs.index(column)] for column in wanted])
 
 
-def _threshold(scores: Array, positive: np.ndarray, radius: float) -> float:
-    """The best threshold for demonstrations with these scores."""
-    high, low = scores[positive], scores[~positive]
-    if not (len(high) and len(low)):
-        return 0.0
-    variance = (len(high) * high.var() + len(low) * low.var()) / len(scores)
-    middle, half_gap = (high.mean() + low.mean()) / 2, (high.mean() - low.mean()) / 2
-    return float(middle + best_threshold(half_gap, variance, radius, math.log(len(high) / len(low))))
+def pretrained(model: PretrainedTransformer | None = None) -> Predictor:
+    """One transformer for any table and radius: ``pretrained().prompt(x, y, radius=0.5).predict(queries)``.
 
-
-def _warn_if_misread(direction: Array, points: Array, positive: np.ndarray) -> None:
-    """Outside its training range the model's polynomial runs wild, and that starts well before it overflows."""
-    if not direction.any():
-        warnings.warn(_OVERFLOWED, stacklevel=3)
-    elif positive.any() and not positive.all():
-
-        def accuracy(scores: Array) -> float:
-            return float((scores[positive] > 0).mean() + (scores[~positive] < 0).mean()) / 2
-
-        high, low = np.median(points[positive], axis=0), np.median(points[~positive], axis=0)
-        ours, plain = accuracy(points @ direction), accuracy((points - (high + low) / 2) @ (high - low))
-        if ours < plain - max(0.1, 1 / math.sqrt(len(points))):
-            warnings.warn(
-                f"The model labels {ours:.0%} of its own demonstrations correctly, where comparing the classes' "
-                f"medians gets {plain:.0%}. They may be past what it can read, as before an overflow. {_REMEDY}",
-                stacklevel=3,
-            )
-
-
-def unit(direction: Array | Tensor) -> Array:
-    """``direction`` with length one, or zeros if it has vanished or overflowed."""
-    vector = direction.detach().cpu().numpy() if isinstance(direction, Tensor) else direction
-    if not (np.isfinite(vector).all() and vector.any()):
-        return np.zeros_like(vector)
-    vector = vector / np.abs(vector).max()
-    return vector / np.linalg.norm(vector)
-
-
-def load_model(path: str | Path) -> Predictor:
-    """The linear model in a record, or the transformer of the latest ``your_data`` run in a folder."""
-    path = Path(path).expanduser()
-    if path.is_dir():
-        path = latest_model(path)
-    if not path.is_file():
-        raise ValueError(f"path must be a record's .json file; there is no file {path.absolute()}.")
-    record = read_record(path)
-    check_model(record, path)
-    config, transformer = record["config"], linear_transformer(record, path)
-    if config["experiment"] != "your_data":
-        if transformer is None:
-            raise ValueError(f"A record with coefficients or other weights is needed; {path} has none.")
-        return Predictor(transformer)
-    rule = record["rule"]
-    try:
-        (negative, positive), encoder = (
-            config["classes"],
-            [Column(**part) for part in config.get("encoder", ())],
-        )
-    except (KeyError, TypeError, ValueError) as error:
-        raise DamagedRecord(f"{path} is damaged in its classes or encoder: {error!r}.") from error
-    return Predictor(
-        transformer,
-        classes=(negative, positive),
-        columns=tuple(config["columns"]),
-        centre=np.array(rule["centre"], float),
-        scale=np.array(rule["scale"], float),
-        direction=np.array(rule["direction"], float),
-        threshold=rule.get("threshold", 0.0),
-        priors=config.get("priors", "equal"),
-        radius=config["radius"] if config["epsilon"] else 0.0,
-        encoder=tuple(encoder),
-    )
+    It was pretrained on synthetic mixtures alone. ``model`` replaces it with one that you have pretrained.
+    """
+    if not isinstance(model, PretrainedTransformer | None):
+        raise ValueError(f"model must be one that ricl.pretrain made; got {type(model).__name__}.")
+    return Predictor(shipped_model() if model is None else model, priors="data")

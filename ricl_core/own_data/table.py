@@ -86,13 +86,9 @@ def check_size(rows: int, features: int) -> None:
     if not 1 <= features <= MAX_FEATURES or rows > MAX_ROWS or rows * features > MAX_VALUES:
         raise ValueError(
             f"The size limit is 1 to {MAX_FEATURES:,} features, {MAX_ROWS:,} rows and {MAX_VALUES:,} values; "
-            f"got {features:,} features and at least {rows:,} rows."
+            f"got {features:,} features{f' and at least {rows:,} rows' if rows else ''}. Keep fewer, or use "
+            "InContextClassifier, which takes wider and longer tables."
         )
-
-
-def fold(name: str) -> str:
-    """A column's name without regard to letter case, spacing, underscores or a comment's mark."""
-    return " ".join(text(name).removeprefix("# ").replace("_", " ").casefold().split())
 
 
 def label_key(label: Any) -> int | str:

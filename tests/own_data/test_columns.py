@@ -16,12 +16,12 @@ def read(tmp_path):
 
 def test_every_kind_of_column_is_taken_and_reported(read, pets):
     table = read(pets)
-    assert table.columns == ["mass", "lipid", "indoor", "coat=long", "coat=short", "coat=spiny"]
+    assert table.columns == ["mass", "lipid", "indoor", "coat=(gap)", "coat=long", "coat=short", "coat=spiny"]
     assert table.features[5].tolist() == [
         *pets.loc[5, ["mass", "lipid", "indoor"]],
-        *(pets.coat[5] == coat for coat in ("long", "short", "spiny")),
+        *(pets.coat[5] == coat for coat in (None, "long", "short", "spiny")),
     ]
-    assert table.features[2, 3:].tolist() == [0, 1, 0] and len(table.features) == len(pets)
+    assert table.features[2, 3:].tolist() == [1, 0, 0, 0] and len(table.features) == len(pets)
     said = {
         "name": "free text",
         "arrived": "dates",
@@ -31,7 +31,7 @@ def test_every_kind_of_column_is_taken_and_reported(read, pets):
     }
     for name, word in {**said, "indoor": "1 and 0", "coat": "'coat=spiny'"}.items():
         assert any(repr(name) in note and word in note for note in table.notes)
-    lengths = switch_lengths(table.encoder, np.array([1, 1, 0.5, 1 / 3, 1, 1 / 4]))
+    lengths = switch_lengths(table.encoder, np.array([1, 1, 0.5, 1, 1 / 3, 1, 1 / 4]))
     assert lengths == pytest.approx({"indoor": 2, "coat": 5})
 
 
@@ -80,7 +80,8 @@ def test_all_faults_are_reported_at_once(read, pets):
     [
         (["0", "1", "2", "3+"], ["x=0", "x=1", "x=2", "x=3+"]),
         (["36 months", "60 months"], ["x=60 months"]),
-        (["Male", "male ", "FEMALE"], ["x=male"]),
+        (["NA", "EU"], ["x=eu"]),
+        (["AA", "Aa", "aa"], ["x=AA", "x=Aa", "x=aa"]),
         (["None", "brick", "stone"], ["x=brick", "x=none", "x=stone"]),
         (["1.5", "-", "2.5"], ["x"]),
         (["3 Jan 2024", "4 Feb 2024"], []),
@@ -92,6 +93,12 @@ def test_what_a_column_is_taken_for(read, pets, cells, features):
     assert read(pets[["lipid", "label"]].assign(x=np.resize(cells, len(pets)))).columns[1:] == features
 
 
+def test_spellings_that_are_merged_are_named(read, pets):
+    with pytest.warns(UserWarning, match=r"In 'x', \['Male', 'male '\] were merged"):
+        table = read(pets[["lipid", "label"]].assign(x=["Male", "male ", "FEMALE"] * 40))
+    assert table.columns[1:] == ["x=male"] and table.features[:3, 1].tolist() == [1, 1, 0]
+
+
 @pytest.mark.parametrize(
     "cells",
     [[f"${i}" for i in range(30)], [*"12345" * 23, "good"], [*["unknown"] * 70, *map(str, range(50))]],
@@ -101,6 +108,7 @@ def test_numbers_with_words_are_not_mistaken_for_categories(read, pets, cells):
         read(pets.assign(x=np.resize(cells, len(pets))))
 
 
+@pytest.mark.slow
 def test_a_word_far_down_a_long_file_is_found(read):
     cells = np.full((300_000, 2), "1", object)  # pandas reads so many in several blocks
     cells[::2, 1], cells[-1, 0] = "0", "heavy"

@@ -5,7 +5,7 @@ from scipy.special import ndtr
 import ricl_core as ricl
 from ricl_core.own_data.fit import fit_mixture
 from ricl_core.own_data.jobs import OwnDataParameters, held_out_errors
-from ricl_core.own_data.predictor import unit
+from ricl_core.own_data.prompts import threshold_for, unit
 from tests.support import rotated_mixture
 
 TRUTH = rotated_mixture(6)
@@ -64,6 +64,17 @@ def test_the_attack_comes_from_either_parameter_or_from_the_fit(as_table, draw):
             OwnDataParameters.parse(**given).attack(fit)
 
 
+def test_features_are_standardised_unless_a_length_is_given_without_it():
+    given = {}, {"radius": 0}, {"epsilon": 0.1}, {"radius": 1, "standardise": True}, {"standardise": False}
+    assert [OwnDataParameters.parse(**each).standardise for each in given] == [
+        True,
+        False,
+        False,
+        True,
+        False,
+    ]
+
+
 @pytest.mark.parametrize(
     "typed", ["big dog,3", "[big dog, 3]", "['big dog', '3']", '["big dog", 3]', ["big dog", 3]]
 )
@@ -97,11 +108,10 @@ def test_the_threshold_has_the_least_robust_error_for_the_classes_sizes(as_table
     grid = np.linspace(-1, 1, 2001)
     missed, false_alarms = (ndtr((side * grid + radius - mean) / deviation) for side in (1, -1))
     best = grid[np.argmin(share * missed + (1 - share) * false_alarms)]
-    assert best > 0.04 and fit.threshold(direction, radius, "data") == pytest.approx(best, rel=0.1)
-    assert fit.threshold(direction, radius, "equal") == 0
-    assert (
-        1e3 < fit.threshold(direction, 5.0, "data") < np.inf
-    )  # no margin survives, so name the larger class
+    rows = ((x - fit.centre) @ direction)[fit.training], y[fit.training] > 0
+    assert best > 0.04 and threshold_for(*rows, radius, "data") == pytest.approx(best, rel=0.1)
+    assert threshold_for(*rows, radius, "equal") == 0
+    assert 1e3 < threshold_for(*rows, 5.0, "data") < np.inf  # no margin survives, so name the larger class
 
 
 @pytest.mark.parametrize(("typed", "mark"), [(" ", " "), ("Space", " "), (".", ".")])

@@ -9,6 +9,7 @@ import pytest
 import ricl_core as ricl
 from tests.support import ROOT, rotated_mixture
 
+pytestmark = pytest.mark.slow
 TRUTH, ROWS, RADIUS, LABELS = rotated_mixture(4, seed=1), 8000, 0.6, ("=1+1", "<b>dog</b>")
 
 
@@ -30,7 +31,7 @@ def test_it_recovers_the_bayes_errors_within_three_standard_errors(folder):
         bayes = ricl.robust_bayes(TRUTH, epsilon).error
         deviation = np.sqrt(bayes * (1 - bayes) / ROWS)
         assert fitted[f"{kind} Bayes error"] == pytest.approx(bayes, abs=3 * deviation / 0.75**0.5)
-        for method in ("plug_in_bayes", "transformer"):
+        for method in ("plug_in_bayes", "pretrained", "transformer"):
             assert runs[f"{kind}_error"][method, training] == pytest.approx(
                 bayes, abs=3 * deviation / 0.25**0.5
             )
@@ -38,7 +39,7 @@ def test_it_recovers_the_bayes_errors_within_three_standard_errors(folder):
 
 def test_each_record_alone_reproduces_its_rows_and_its_metrics(folder):
     source, runs = pd.read_csv(folder / "pets.csv", sep=";", decimal=","), ricl.load_records(folder / "runs")
-    assert len(runs) == 5
+    assert len(runs) == 7
     for run in runs.itertuples():
         rows = pd.read_csv(run.path.with_suffix(".csv"))
         labels, radii = ricl.load_model(run.path).predict(source[list("abcd")].to_numpy())

@@ -3,6 +3,7 @@ import re
 from zipfile import ZipFile
 
 import numpy as np
+import openpyxl
 import pandas as pd
 import pytest
 
@@ -33,6 +34,7 @@ SAVED = {
     "excel with a title": EXCEL.replace("length", "Pets, by label;;\r\n;;\r\nlength"),
     "wrapped name": CLEAN.replace("mass", '"mass\n(g)"'),
     "tabs": CLEAN.replace(",", "\t"),
+    "spaces": CLEAN.replace(",", "   "),
     "index": FRAME.to_csv(),
     "index twice": pd.read_csv(io.StringIO(FRAME.to_csv())).to_csv(),
     "quoted decimal commas": FRAME.to_csv(index=False, decimal=","),
@@ -74,9 +76,9 @@ REFUSED = {
     "Row 2, column 'label': 'cta' is a third class": CLEAN.replace("12,cat", "12,cta"),
     "Row 2 has 4 cells": CLEAN.replace("5.1", "5,1"),
     "Row 7: a quoted cell": CLEAN.replace("0.5,dog", '0.5,"dog') + "1,2,cat\n",
-    "ambiguous: row 2, column 'length' has '5.1', and row 4": CLEAN.replace("1500", '"1,500"'),
-    "ambiguous: row 2, column 'a' has '1,500'": "a\tlabel\n1,500\tcat\n20\tdog\n",
-    "ambiguous: row 2, column 'a' has '1.500'": "a;label\n1.500;cat\n20;dog\n",
+    "Row 4, column 'mass': a finite number is needed; got '1,500'": CLEAN.replace("1500", '"1,500"'),
+    "Row 2, column 'a': a finite number is needed; got '1,500'": "a\tlabel\n1,500\tcat\n20\tdog\n",
+    "Row 2, column 'a': a finite number is needed; got '1.500'": "a;label\n1.500;cat\n20;dog\n",
     "a column named 'label' is needed": CLEAN.replace("label", "species"),
     "the header has 2": CLEAN.replace("mass", "LABEL"),
     "at least 3 rows each are needed; got 'cat' × 6": CLEAN.replace("dog", "cat"),
@@ -105,7 +107,7 @@ def test_rows_lead_back_to_the_file_and_what_is_left_out_is_reported(read):
         "position": [1, 2, 3, 4, 5, 6],
         "id": ["001", "002", "003", "004", "005", "006"],
     }
-    assert all(part in " ".join(table.notes) for part in ("title", "'Tag', 'note'", "'fox' × 1"))
+    assert all(part in " ".join(table.notes) for part in ("title", "'tag', 'note'", "'fox' × 1"))
     assert read(FRAME.assign(Patient_ID=range(6)).to_csv()).columns == ["length", "mass"]
 
 
@@ -131,7 +133,7 @@ def test_an_archive_is_read_and_checked_like_a_csv_file(tmp_path, read):
             "X": np.where(x > 99, np.inf, x),
             "y": [0, 1] * 3,
         },
-        "Row 5, column 'y': a label is needed": {"X": x, "y": [0, 1, 0, 1, 0, np.nan]},
+        "Row 5, column 'label': a label is needed": {"X": x, "y": [0, 1, 0, 1, 0, np.nan]},
         "array of numbers or str": {"X": x, "y": FRAME.label.to_numpy(object)},
         "labels (n,) are needed": {"X": x.T, "y": [0, 1] * 3},
         "An array named features": {"inputs": x, "y": [0, 1] * 3},
@@ -146,7 +148,7 @@ def test_an_oversized_file_is_refused_unread(tmp_path):
         file.truncate(MAX_BYTES + 1)
     with ZipFile(tmp_path / "huge.npz", "w") as archive:
         archive.writestr("y.npy", "")
-        archive.infolist()[0].file_size = 10**9
+        archive.infolist()[0].file_size = MAX_BYTES + 1
     for name in ("huge.csv", "huge.npz"):
         with pytest.raises(ValueError, match="size limit"):
             read_table(tmp_path / name)
@@ -187,6 +189,49 @@ def test_a_workbook_and_a_parquet_file_give_the_same_table(tmp_path, read):
     assert parquet.origin["id"].tolist() == list("uvwxyz")
 
 
+def test_the_sheet_is_the_visible_one_with_the_table_or_the_named_one(tmp_path):
+    with pd.ExcelWriter(path := tmp_path / "table.xlsx") as workbook:
+        FRAME.assign(mass=0).to_excel(workbook, sheet_name="Old", index=False)
+        pd.DataFrame({"column": FRAME.columns, "meaning": list("abc")}).to_excel(workbook, sheet_name="Key")
+        FRAME.to_excel(workbook, sheet_name="Pets", index=False)
+        workbook.book.active, workbook.book["Old"].sheet_state = 1, "hidden"
+    assert read_table(path).features.tolist() == NUMBERS
+    assert not read_table(path, sheet="old").features[:, 1].any()
+    with pytest.raises(ValueError, match=r"sheet must be one of \['Old', 'Key', 'Pets'\]"):
+        read_table(path, sheet="Cats")
+    book = openpyxl.load_workbook(path)
+    book["Pets"]["B4"] = "#DIV/0!"
+    book.save(path)
+    with pytest.raises(ValueError, match=r"Row 4, column 'mass'.*#DIV/0!"):
+        read_table(path)
+
+
+def test_an_unnamed_index_that_gives_the_label_away_is_no_feature(tmp_path):
+    pd.concat({0: FRAME[::2], 1: FRAME[1::2]}).to_parquet(tmp_path / "stacked.parquet")
+    assert read_table(tmp_path / "stacked.parquet").features.tolist() == NUMBERS[::2] + NUMBERS[1::2]
+
+
+@pytest.mark.parametrize("suffix", [".gz", ".bz2", ".xz"])
+def test_a_compressed_file_is_read(tmp_path, suffix):
+    FRAME.to_csv(path := tmp_path / f"table.csv{suffix}", index=False)
+    assert read_table(path).features.tolist() == NUMBERS
+
+
+def test_a_format_that_is_not_read_is_named(tmp_path):
+    (tmp_path / "table.arff").write_text("@relation pets\n@data\n" + CLEAN, encoding="utf-8")
+    FRAME.to_excel(tmp_path / "plain.xlsx")
+    with ZipFile(tmp_path / "plain.xlsx") as plain, ZipFile(tmp_path / "strict.xlsx", "w") as strict:
+        for name in plain.namelist():
+            usual = b"schemas.openxmlformats.org/officeDocument/2006/relationships"
+            strict.writestr(
+                name, plain.read(name).replace(usual, b"purl.oclc.org/ooxml/officeDocument/relationships")
+            )
+    with pytest.raises(ValueError, match=r"ARFF files are not read.*as CSV"):
+        read_table(tmp_path / "table.arff")
+    with pytest.raises(ValueError, match="Strict Open XML"), pytest.warns(UserWarning):
+        read_table(tmp_path / "strict.xlsx")
+
+
 @pytest.mark.parametrize(
     ("row", "label"), [("{i}.5,2{i},{name}", "cat"), ("{i}.5,2{i},{name}", "dog"), ("red,tall,{name}", "cat")]
 )
@@ -211,15 +256,16 @@ def test_digits_are_grouped_only_by_the_named_mark(read, mark, big):
         read(text.replace("765", f"7{mark}65"), thousands=mark)
 
 
-@pytest.mark.parametrize("suffix", [".npz", ".xlsx", ".parquet"])
+@pytest.mark.parametrize("suffix", [".npz", ".xlsx", ".parquet", ".gz"])
 def test_a_damaged_file_is_called_so(tmp_path, suffix):
     path = tmp_path / f"table{suffix}"
     np.savez_compressed(tmp_path / "table.npz", X=np.arange(600.0).reshape(-1, 2), y=[0, 1] * 150)
     FRAME.to_excel(tmp_path / "table.xlsx")
     FRAME.to_parquet(tmp_path / "table.parquet")
+    FRAME.sample(600, replace=True, random_state=0).to_csv(tmp_path / "table.gz")
     whole = path.read_bytes()
     half = len(whole) // 2
-    for damaged in (b"", whole[:half], whole[:80] + bytes(half) + whole[80 + half :]):
+    for damaged in (whole[:5], whole[:half], whole[:80] + bytes(half) + whole[80 + half :]):
         path.write_bytes(damaged)
         with pytest.raises(ValueError, match="is damaged"):
             read_table(path)

@@ -1,4 +1,4 @@
-"""A trained image model, opened from its record and prompted with new pictures."""
+"""A trained image model, with the PCA that lets it take new pictures."""
 
 import math
 from collections.abc import Iterable
@@ -9,20 +9,15 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from ..experiments.records import DamagedRecord, Record
 from ..extras import require
 
 for _module in ("PIL", "safetensors"):
     require(_module, "images")
 
-from .cache import DamagedCache  # noqa: E402
 from .features import features_key, keep_pca, pca_path  # noqa: E402
-from .learner import DiagonalTransformer  # noqa: E402
-from .model import SoftmaxTransformer  # noqa: E402
 from .pca import PCA  # noqa: E402
 from .pictures import ImageSet, Picture, as_rows  # noqa: E402
 from .protocol import Protocol  # noqa: E402
-from .training import load_weights  # noqa: E402
 
 
 class ImageModel(nn.Module):
@@ -35,7 +30,8 @@ class ImageModel(nn.Module):
 
     def __init__(self, transformer: nn.Module, config: dict[str, Any], folders: list[Path]) -> None:
         super().__init__()
-        self.transformer, self.config, self.protocol = transformer, config, _protocol(config)
+        self.transformer, self.config = transformer, config
+        self.protocol = Protocol(**config["protocol"], epochs=config["epochs"])
         key = features_key(config["fingerprint"], self.protocol, config["seed"])
         files = [pca_path(folder, key) for folder in folders]
         self.pca_file = files[0]
@@ -100,51 +96,3 @@ class ImageModel(nn.Module):
                 f"model.recover_pca(ricl_core.images.load_images({arguments})) once."
             )
         return self.pca
-
-
-def open_image_model(record: Record, path: Path) -> ImageModel:
-    """The transformer or the certified learner of the image `record` that was read from `path`.
-
-    Its files are sought in the record's `cache_dir`, beside the record, and in a `cache` folder there.
-    """
-    path, config = Path(path).expanduser().absolute(), record["config"]
-    try:
-        places = (record.get("cache_dir", "cache"), ".", "cache")
-        folders = list(dict.fromkeys((path.parent / place).resolve() for place in places))
-        if config["method"] == "diagonal_transformer":
-            return ImageModel(_learner(record, path), config, folders).eval()
-        weights = _find(record["weights"], folders, path)
-        transformer = SoftmaxTransformer(_protocol(config))
-    except (KeyError, TypeError) as error:
-        raise DamagedRecord(f"{path} is damaged in its protocol or its weights: {error!r}.") from error
-    try:
-        load_weights(transformer, weights)
-    except DamagedCache as damage:
-        raise DamagedCache(f"{damage} To train it again, remove {path} and repeat the run.") from damage
-    return ImageModel(transformer, config, [weights.parent, *folders]).eval()
-
-
-def _protocol(config: dict[str, Any]) -> Protocol:
-    return Protocol(**config["protocol"], epochs=config["epochs"])
-
-
-def _find(name: str, folders: list[Path], record: Path) -> Path:
-    for folder in folders:
-        if (folder / name).is_file():
-            return folder / name
-    raise ValueError(
-        f"Needed the weights of {record}, but {name} is not in {' or '.join(map(str, folders))}. "
-        "Copy it and its pca-*.safetensors there from the run's cache_dir. The book's recorded runs come "
-        "without weights: notebooks/reproduce/images.ipynb trains them."
-    )
-
-
-def _learner(record: Record, path: Path) -> DiagonalTransformer:
-    width, rows = record["config"]["protocol"]["components"], record["step_sizes"]
-    if len(rows) != record["selection"]["chosen"] or {len(row) for row in rows} != {width}:
-        raise DamagedRecord(f"{path} is damaged: it does not have {width} step sizes for each layer.")
-    learner = DiagonalTransformer(
-        len(rows), torch.ones(width), record["config"]["epsilon"] * math.sqrt(width)
-    )
-    learner.start = torch.tensor(rows)  # an untrained learner's factors are all 1
-    return learner
