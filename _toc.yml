@@ -56,6 +56,7 @@ parts:
       - file: book/manual/image_studies
       - file: book/manual/studies
       - file: book/manual/records
+      - file: book/manual/training
       - file: book/manual/fast_path
       - file: book/manual/benchmarks
       - file: book/manual/departures

@@ -50,13 +50,20 @@ def beside_construct(seed: int) -> dict[str, float]:
     """How many points BFGS and ``construct`` end above the robust Bayes error, on one random problem."""
     mixture, epsilon = random_problem(seed)
     depth = 10 if mixture.dimension <= 24 else 4  # a deep model on many features needs a high order
-    run = ricl.train(mixture, epsilon, depth, 1000, 10**5, seed, optimiser="bfgs", progress=False)
+    run = ricl.train(
+        mixture, epsilon, depth, 1000, 10**5, seed, device="cpu", optimiser="bfgs", progress=False
+    )
     models = {"bfgs": run.model, "construct": ricl.construct(mixture, epsilon, depth, 10**5)}
     row = {"d": mixture.dimension, "depth": depth, "passes": len(run.schedules), "warned": bool(run.warning)}
     for name, model in models.items():
-        error = ricl.evaluate(model, mixture, epsilon, 10**5, 1000, progress=False).robust_error
+        error = ricl.evaluate(model, mixture, epsilon, 10**5, 1000, device="cpu", progress=False).robust_error
         row[name] = round(100 * (error - ricl.robust_bayes(mixture, epsilon).error), 2)
     return row
+
+
+def arrives(row: dict[str, float]) -> bool:
+    """Whether BFGS is within a point of ``construct``, and at depth 10 within a point of the Bayes error."""
+    return row["bfgs"] <= 1 + (0 if row["depth"] == 10 else row["construct"])
 
 
 def mixtures() -> None:
@@ -67,6 +74,8 @@ def mixtures() -> None:
     table = pd.DataFrame(rows).eval("behind = bfgs - construct")
     print(table.groupby("depth")[["bfgs", "construct", "behind"]].agg(["median", "max"]).round(2))
     print(table.groupby(["depth", "warned"]).bfgs.describe().round(2))
+    if short := [seed for seed, row in enumerate(rows) if not arrives(row)]:
+        sys.exit(f"BFGS ended short on problems {short}.")
 
 
 if __name__ == "__main__":

@@ -61,7 +61,7 @@ def run_sweep(
 
 
 def _find(store: Store, config: dict[str, Any], engine: str) -> Record | None:
-    """The GPU engine hands high orders to the portable one, whose name the record then has."""
+    """The GPU engine hands high orders to the PyTorch one, whose name the record then has."""
     return store.find(config, engine) or (store.find(config, "torch-cuda") if engine == FUSED else None)
 
 

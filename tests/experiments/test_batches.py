@@ -58,7 +58,7 @@ def test_a_sweeps_runs_share_launches_and_get_the_records_they_would_get_alone(t
 
 @needs_triton
 @pytest.mark.cuda
-def test_a_run_that_outgrows_the_kernel_names_the_portable_engine_and_is_found_again(tmp_path, monkeypatch):
+def test_a_run_that_outgrows_the_kernel_names_the_torch_engine_and_is_found_again(tmp_path, monkeypatch):
     for place in (ladder, training_set):
         monkeypatch.setattr(place, "orders_to_try", lambda d, N, depth: [1, d])
     monkeypatch.setattr(ladder, "TOLERANCE", 1e-10)

@@ -5,7 +5,7 @@ import pytest
 import torch
 
 import ricl_core as ricl
-from benchmarks.optimisers import random_problem
+from benchmarks.optimisers import arrives, beside_construct, random_problem
 from ricl_core.linear import ShortfallWarning, fit
 from ricl_core.linear.engines.cpu_engine import Objective
 from ricl_core.linear.optimiser import bfgs, why_stopped
@@ -52,7 +52,7 @@ def test_it_says_why_it_stopped(device, engine):
         "device": device,
         "engine": engine,
     }
-    short = ricl.train(**given, epsilon=0.4, tasks=200, steps=40)
+    short = ricl.train(**given, epsilon=0.4, tasks=48, steps=40)
     assert (short.stopped, short.updates) == ("out of steps", 40)
     few = ricl.train(**given, epsilon=0, tasks=4)
     assert few.stopped == "separable tasks"
@@ -80,6 +80,13 @@ def test_it_steps_back_from_an_overflow():
     assert overflows
     assert why_stopped(schedule, 100) == "converged"
     assert schedule.weights[-1] == pytest.approx(0.3, abs=1e-3)
+
+
+@pytest.mark.filterwarnings("ignore::ricl_core.linear.ShortfallWarning")
+@pytest.mark.parametrize("seed", [29, 59, 88])  # each needs the second start
+def test_bfgs_keeps_up_with_construct_on_the_benchmarks_hard_problems(seed):
+    row = beside_construct(seed)
+    assert arrives(row), row
 
 
 @pytest.mark.parametrize("seed", range(8))

@@ -37,7 +37,7 @@ def assert_agree(fused, plain, weights):
     ("depth", "order", "tasks", "N"),
     [(1, 1, 1, 60), (2, 4, 131, 60), (3, 11, 9, 5), (6, 15, 17, 60), (4, 16, 5, 60), (5, 31, 3, 60)],
 )
-def test_the_kernel_matches_the_portable_engine(depth, order, tasks, N, radius):
+def test_the_kernel_matches_the_torch_engine(depth, order, tasks, N, radius):
     assert_agree(*objectives(depth, order, tasks, radius, N=N), random_weights(depth))
 
 
