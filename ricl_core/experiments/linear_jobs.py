@@ -6,7 +6,7 @@ from typing import Any
 from ..linear.engines.engine import Engine
 from ..linear.evaluation import Score, evaluate
 from ..linear.model import LinearTransformer
-from ..linear.training import Run, require_room, train_each
+from ..linear.training import Plan, Run, require_room, train_each
 from ..linear.training_set import TrainingSet
 from ..theory import GaussianMixture, robust_bayes, standard_bayes
 
@@ -58,7 +58,8 @@ class LinearJob:
         )
 
     def run(self) -> dict[str, Any]:
-        (run,) = train_each([self.training_set()], Engine.choose(self.device), self.steps, self.optimiser)
+        plan = Plan(self.optimiser, self.steps)
+        (run,) = train_each([self.training_set()], Engine.choose(self.device), plan)
         return self.assess(run)
 
     def assess(self, run: Run) -> dict[str, Any]:
