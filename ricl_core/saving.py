@@ -5,7 +5,8 @@ import io
 import json
 import math
 import re
-from dataclasses import asdict
+from contextlib import suppress
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
@@ -128,7 +129,7 @@ def load_model(path: str | Path, into: nn.Module | None = None) -> Any:
             return _module(record["module"], path, into)
         is_image_model = record["config"]["experiment"] in _IMAGE_RUNS and record.keys() & _IMAGE_WEIGHTS
         model = _image_model(record, path) if is_image_model else _predictor(record, path)
-    except (KeyError, TypeError) as error:
+    except (LookupError, TypeError) as error:
         raise DamagedRecord(f"{path} is damaged in its weights or their settings: {error!r}.") from error
     if model.transformer is None and (into is not None or "rule" not in record):
         raise ValueError(f"A record with coefficients or other weights is needed; {path} has none.")
@@ -144,31 +145,25 @@ def _predictor(record: Record, path: Path) -> Any:
             transformer = kind.from_coefficients(record["coefficients"])
         elif "P" in record or "Q" in record:
             transformer = LinearTransformer.from_matrices(record["P"], record["Q"])
-        # save_model knows only the prompts that its model was scored on.
-        length = config.get("demonstrations", config.get("test_demonstrations"))
-        trained_on = (
-            (GaussianMixture(**config["mixture"]), length) if length and "mixture" in config else None
-        )
-        if config["experiment"] != "your_data":
-            return Predictor(transformer, priors="data" if is_pretrained else "equal", trained_on=trained_on)
-        negative, positive = config["classes"]
     except ValueError as error:
-        raise DamagedRecord(f"{path} is damaged in its weights or their settings: {error!r}.") from error
-    centre, scale, direction = (
-        np.array(record["rule"][key], float) for key in ("centre", "scale", "direction")
-    )
-    return Predictor(
-        transformer,
-        (negative, positive),
-        tuple(config["columns"]),
-        centre,
-        scale,
-        direction,
+        raise DamagedRecord(f"{path} is damaged in its weights: {error}") from error
+    model = Predictor(transformer, priors="data" if is_pretrained else "equal")
+    with suppress(KeyError, TypeError, ValueError):  # a reader's own job need not say what it trained on
+        length = int(config.get("demonstrations") or config["test_demonstrations"])
+        model = replace(model, trained_on=(GaussianMixture(**config["mixture"]), length))
+    if config["experiment"] != "your_data":
+        return model
+    return replace(
+        model,
+        classes=(config["classes"][0], config["classes"][1]),
+        columns=tuple(config["columns"]),
+        centre=np.array(record["rule"]["centre"], float),
+        scale=np.array(record["rule"]["scale"], float),
+        direction=np.array(record["rule"]["direction"], float),
         threshold=record["rule"].get("threshold", 0.0),
         priors=config.get("priors", "equal"),
         radius=config["radius"] if config["epsilon"] else 0.0,
         encoder=tuple(Column(**part) for part in config.get("encoder", ())),
-        trained_on=trained_on,
     )
 
 

@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from .cells import fold, number, words
 from .columns import identifies, read_columns
@@ -16,7 +15,7 @@ from .csv_files import Request
 from .encoder import Column, describe, encode, feature_names, merged_spellings
 from .files import read_file
 from .fit import split
-from .table import Table, check_size
+from .table import Table, check_size, two_classes
 
 
 def read_table(
@@ -51,40 +50,30 @@ def read_table(
             f"Write numbers with no unit and with this file's decimal mark, {decimal!r}, and leave a missing one "
             "empty. Name a separator of digits in thousands, and a column that is not a feature in ignore."
         )
-    notes = [
-        *file_notes,
-        *dict.fromkeys(notes),
-        *([f"Left out as you asked: {set_aside}."] if set_aside else []),
-    ]
-    ids = [cells.iloc[:, request.place(str(id_column), names)]] if id_column is not None else []
-    ids += sorted(filter(identifies, candidates.values()), key=lambda column: "id" not in fold(column.name))
+    label_cells = cells.iloc[:, request.place(request.label, names)]
     try:
-        table = _labelled_rows(cells.iloc[:, request.place(request.label, names)], ids, notes).two_classes(
-            classes
-        )
+        labels, pair, class_notes = two_classes(label_cells, classes)
     except ValueError as error:
         faults.append(str(error))
     if faults:
         raise ValueError("\n".join([*faults, *file_notes]))
 
-    columns = list(usable.values())
-    if len(table.labels) < len(cells):
-        columns = [column.iloc[table.origin["position"]] for column in columns]
-    training = split(table.signs, held_out, split_seed)
-    encoder = [Column.learn(column, training, in_file=True) for column in columns]
-    check_size(len(training), len(feature_names(encoder)))
+    kept = np.flatnonzero((labels == pair[0]) | (labels == pair[1]))
+    origin = {"row": cells.index.to_numpy()[kept], "position": kept}
+    ids = [cells.iloc[:, request.place(str(id_column), names)]] if id_column is not None else []
+    ids += sorted(filter(identifies, candidates.values()), key=lambda column: "id" not in fold(column.name))
+    if ids := [column for column in ids if words(column).any()]:
+        origin["id"] = ids[0].to_numpy(object, na_value="")[kept]
+
+    columns = [column.iloc[kept] if class_notes else column for column in usable.values()]
+    training = split(np.where(labels[kept] == pair[1], 1.0, -1.0), held_out, split_seed)
+    encoder = tuple(Column.learn(column, training, in_file=True) for column in columns)
+    check_size(len(kept), len(feature_names(encoder)))
     if merged := [line for lines in map(merged_spellings, encoder, columns) for line in lines]:
         warnings.warn(" ".join([*merged, "If they differ, rename them."]), stacklevel=2)
-    notes = [*table.notes, *describe(encoder, columns), *merged]
-    table = replace(table, features=encode(encoder, columns), columns=feature_names(encoder), notes=notes)
+    notes += [f"Left out as you asked: {set_aside}."] if set_aside else []
+    notes = [*file_notes, *dict.fromkeys(notes), *class_notes, *describe(encoder, columns), *merged]
+    features = encode(encoder, columns)
+    table = Table(features, labels[kept], feature_names(encoder), str(label_cells.name), origin, notes, pair)
     is_plain = all(column == Column(column.name) for column in encoder)
-    return table if is_plain else replace(table, encoder=tuple(encoder), learnt_from=training)
-
-
-def _labelled_rows(labels: pd.Series, ids: list[pd.Series], notes: list[str]) -> Table:
-    """The labels and where each came from, with no features yet. ``ids`` come best first."""
-    origin = {"row": labels.index.to_numpy(), "position": np.arange(len(labels))}
-    if filled := [column for column in ids if words(column).any()]:
-        origin["id"] = filled[0].to_numpy(object, na_value="")
-    features = np.empty((len(labels), 0))
-    return Table(features, labels.to_numpy(object, na_value=""), [], str(labels.name), origin, notes)
+    return table if is_plain else replace(table, encoder=encoder, learnt_from=training)

@@ -4,11 +4,12 @@ import hashlib
 import re
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from ..theory.checks import Array
 from .cells import shortened, text
@@ -30,7 +31,7 @@ class Table:
     label_column: str
     origin: dict[str, np.ndarray]
     notes: list[str]  # whatever was left out or interpreted
-    classes: tuple[Any, ...] = ()  # those of y = −1 and y = +1, once chosen
+    classes: tuple[Any, ...]  # those of y = −1 and y = +1
     encoder: tuple[Column, ...] = ()  # how the file's columns became features, unless all were plain numbers
     learnt_from: np.ndarray | None = None  # (n,): the rows that the encoder saw
 
@@ -45,40 +46,40 @@ class Table:
         digest.update((self.labels == self.labels[0]).tobytes())
         return digest.hexdigest()[:16]
 
-    def two_classes(self, chosen: Sequence[Any] | None) -> "Table":
-        """The rows of the ``chosen`` classes, or of the only two."""
-        # Labels stay text unless all are whole numbers or truth values, which a caller compares as such.
-        labels = np.array([text(label) for label in self.labels], object)
-        if blank := self.origin["row"][(labels == "") | (labels == "nan")].tolist():
-            faults = [
-                f"Row {row}, column {self.label_column!r}: a label is needed; got none." for row in blank
-            ]
-            raise ValueError("\n".join(shortened(faults)))
-        wholes = {label: _whole(label) for label in set(labels)}
-        if None not in wholes.values():
-            labels = np.array([wholes[label] for label in labels])
-        elif set(labels) == {"False", "True"}:
-            labels = labels == "True"
-        counts = Counter(labels.tolist())
-        if chosen is None and len(counts) > 2:
-            third = counts.most_common(3)[2][0]
-            row = self.origin["row"][np.argmax(labels == third)]
-            raise ValueError(
-                f"Row {row}, column {self.label_column!r}: {third!r} is a third class. Correct it, or choose two "
-                f"with classes. The labels are {_tally(counts)}."
-            )
-        pair = sorted(counts) if chosen is None else [_find(name, counts) for name in chosen]
-        if len(set(pair)) != 2 or min(counts[name] for name in pair) < 3:
-            found = _tally(Counter({name: counts[name] for name in pair}))
-            raise ValueError(f"Two classes with at least 3 rows each are needed; got {found or 'no rows'}.")
-        table = replace(self, labels=labels, classes=tuple(pair))
-        if others := Counter({name: count for name, count in counts.items() if name not in pair}):
-            keep = (labels == pair[0]) | (labels == pair[1])
-            note = f"Left out {others.total():,} rows of other classes: {_tally(others)}."
-            origin = {name: column[keep] for name, column in self.origin.items()}
-            kept = {"features": self.features[keep], "labels": labels[keep], "origin": origin}
-            table = replace(table, **kept, notes=[*self.notes, note])
-        return table
+
+def two_classes(
+    cells: pd.Series, chosen: Sequence[Any] | None
+) -> tuple[np.ndarray, tuple[Any, ...], list[str]]:
+    """A column's labels, the ``chosen`` classes or the only two, and a note of any others."""
+    # Labels stay text unless all are whole numbers or truth values, which a caller compares as such.
+    labels = np.array([text(label) for label in cells.to_numpy(object, na_value="")], object)
+    if blank := cells.index[(labels == "") | (labels == "nan")].tolist():
+        faults = [f"Row {row}, column {cells.name!r}: a label is needed; got none." for row in blank]
+        raise ValueError("\n".join(shortened(faults)))
+    wholes = {label: _whole(label) for label in set(labels)}
+    if None not in wholes.values():
+        labels = np.array([wholes[label] for label in labels])
+    elif set(labels) == {"False", "True"}:
+        labels = labels == "True"
+    counts = Counter(labels.tolist())
+    if chosen is None and len(counts) > 2:
+        third = counts.most_common(3)[2][0]
+        raise ValueError(
+            f"Row {cells.index[labels == third][0]}, column {cells.name!r}: {third!r} is a third class. Correct it, "
+            f"or choose two with classes. The labels are {_tally(counts)}."
+        )
+    pair = tuple(sorted(counts) if chosen is None else (_find(name, counts) for name in chosen))
+    kept = Counter({name: counts[name] for name in pair})
+    if len(kept) != 2 or min(kept.values()) < 3:
+        raise ValueError(
+            f"Two classes with at least 3 rows each are needed; got {_tally(kept) or 'no rows'}."
+        )
+    others = counts - kept
+    return (
+        labels,
+        pair,
+        [f"Left out {others.total():,} rows of other classes: {_tally(others)}."] if others else [],
+    )
 
 
 def check_size(rows: int, features: int) -> None:

@@ -136,6 +136,13 @@ def test_a_model_of_eq_a1_reads_a_standardised_table(table_a1_model):
     assert np.mean(table_a1_model.prompt(x, y).predict(x).labels == y) > 0.9
 
 
+def test_a_record_that_does_not_define_its_mixture_still_opens(tmp_path):
+    path = next(ricl.recorded_results("demonstrations").glob("*transformer*.json"))
+    record = json.loads(path.read_bytes())
+    record["config"]["mixture"] = "my own"
+    assert ricl.load_model(Store(tmp_path).save(record)).transformer.depth == 10
+
+
 def test_evaluate_tells_the_pretrained_model_of_the_attack():
     score = ricl.evaluate(ricl.pretrained(), PAPER, 0.08, 1000, 10)
     assert score.attack == "exact"
