@@ -1,6 +1,7 @@
 """Running the jobs that a folder does not hold yet, here or on a cluster."""
 
 import warnings
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import nullcontext
 from pathlib import Path
@@ -76,6 +77,6 @@ def _outcomes_here(jobs: Batch, engines: Sequence[str]) -> Iterator[tuple[int, R
 
 def _swept_values(configs: list[dict[str, Any]]) -> list[str]:
     """Name each run by the settings that the sweep varies, other than the seed."""
-    settings = [[f"{k}={v!s}" for k, v in own.items() if k != "seed" and np.isscalar(v)] for own in configs]
-    shared = set.intersection(*map(set, settings or [[]]))
-    return [", ".join(item for item in own if item not in shared) or "these settings" for own in settings]
+    settings = [[(k, v) for k, v in own.items() if k != "seed" and np.isscalar(v)] for own in configs]
+    values = Counter(key for key, _ in set().union(*settings))
+    return [", ".join(f"{k}={v!s}" for k, v in own if values[k] > 1) or "these settings" for own in settings]
