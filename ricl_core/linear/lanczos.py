@@ -36,6 +36,13 @@ def context_matrices(diagonal: Tensor, couplings: Tensor) -> Tensor:
     return label_first.roll((-1, -1), dims=(-2, -1))
 
 
+def padded(bands: Tensor, size: int) -> Tensor:
+    """Diagonals, couplings and queries (T, 3, k) as the kernels take them: (T, 3, size), with the label first."""
+    bands = torch.nn.functional.pad(bands, (1, size - bands.shape[-1] - 1))
+    bands[:, 0, 0] = 1  # the label's own entry
+    return bands
+
+
 def orders_to_try(dimension: int, demonstrations: int, depth: int) -> list[int]:
     """11, 15, 23, 35, …, up to the first order that is exact for any weights."""
     # A context has rank at most N, and θ has degree at most (3ᴸ − 3)/2 in its feature block.

@@ -10,7 +10,7 @@ import numpy as np
 import torch
 
 from ...theory.checks import Array
-from ..lanczos import BREAKDOWN, Compressed
+from ..lanczos import BREAKDOWN, Compressed, padded
 from ..sampling import TaskSource
 from .compiling import compiled, inlined
 from .kernel import ANY_SIZE, FIXED_SIZES, Floats, layout
@@ -29,9 +29,9 @@ def compress(source: TaskSource, order: int) -> Iterator[Compressed]:
     def compress_block(block: int) -> list[torch.Tensor]:
         draw = source.draw([block])
         count, d = draw.means.shape
-        outputs = [*np.zeros((3, count, order)), np.zeros((count, order, d))]
+        outputs = *np.zeros((3, count, order)), np.zeros((count, order, d))
         room = np.zeros((draw.pivots.shape[1] + 1, d)), np.empty(d)  # allocating in Numba is slow to compile
-        _lanczos(*(part.numpy() for part in draw), *room, *outputs)
+        _lanczos(tuple(part.numpy() for part in draw), outputs, *room)
         return [torch.from_numpy(output) for output in outputs]
 
     size = THREADS * max(1, 10_000 // (order * source.mixture.dimension))
@@ -45,13 +45,12 @@ def compress(source: TaskSource, order: int) -> Iterator[Compressed]:
 class Objective:
     """The robust logistic loss of Eq. A102 and its gradient, in float32, as a function of (L, 4) weights."""
 
-    def __init__(self, bands: Floats, depth: int, radius: float) -> None:
+    def __init__(self, bands: torch.Tensor, depth: int, radius: float) -> None:
         self._tasks, _, order = bands.shape
         blocks, n = math.ceil(self._tasks / WIDTH), 4 * math.ceil((order + 1) / 4)
-        padded = np.pad(bands, ((0, blocks * WIDTH - self._tasks), (0, 0), (1, n - order - 1)))
-        padded[: self._tasks, 0, 0] = 1  # the label's own entry
+        whole = np.pad(padded(bands, n).numpy(), ((0, blocks * WIDTH - self._tasks), (0, 0), (0, 0)))
         data = _aligned_zeros(blocks, 3, n, WIDTH)
-        data[:] = padded.reshape(blocks, WIDTH, 3, n).transpose(0, 2, 3, 1)
+        data[:] = whole.reshape(blocks, WIDTH, 3, n).transpose(0, 2, 3, 1)
         worthwhile = 1 + blocks * (depth - 1) * n**3 // _WORK_FOR_A_THREAD
         threads = min(blocks, worthwhile, THREADS)
         parts = layout(n, depth)
@@ -62,7 +61,7 @@ class Objective:
 
     def __call__(self, coefficients: Array) -> tuple[float, Array]:
         # Threads claim blocks and sleep when idle. prange's spinning barrier is 15× slower on a busy machine.
-        shared = *self._problem, coefficients, np.zeros(1, np.int64), self._sums
+        shared = self._problem, coefficients, np.zeros(1, np.int64), self._sums
         others = [self._pool.submit(self._kernel, space, *shared) for space in self._spaces[1:]]
         self._kernel(self._spaces[0], *shared)
         for other in others:
@@ -99,20 +98,9 @@ def _add_projections(out: Array, sign: float, rows: Array, count: int, vector: A
 
 
 @partial(compiled, fastmath=_FASTMATH)
-def _lanczos(
-    means: Array,
-    queries: Array,
-    pivots: Array,
-    normals: Floats,
-    deviations: Array,
-    rows: Array,
-    residual: Array,
-    diagonal: Array,
-    couplings: Array,
-    projections: Array,
-    basis: Array,
-) -> None:
+def _lanczos(draw: tuple[Array, ...], outputs: tuple[Array, ...], rows: Array, residual: Array) -> None:
     """``Draw.compress``, one task at a time so that its factor stays in cache."""
+    (means, queries, pivots, normals, deviations), (diagonal, couplings, projections, basis) = draw, outputs
     d, count = len(deviations), pivots.shape[1]
     for task in range(len(means)):
         start = 0

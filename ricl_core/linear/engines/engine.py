@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import TypeVar
+from typing import ClassVar, TypeVar
 
 import torch
 from torch import Tensor
@@ -28,6 +28,7 @@ class Engine(ABC):
     """What trains and scores a four-scalar model on one ``device``. Get one from ``choose``."""
 
     device: torch.device
+    loss_type: ClassVar[Callable[[Tensor, int, float], Objective]]  # made from bands, a depth and a radius
 
     @staticmethod
     def choose(device: str | torch.device = "auto", engine: str = "auto") -> "Engine":
@@ -54,9 +55,7 @@ class Engine(ABC):
         if anywhere:
             warn_once(f"Using the CPU engine, not {place}, because {fault}.")
             return NumbaEngine(torch.device("cpu"))
-        require_alive(place)
-        warn_once(f"Using the PyTorch engine on {place}, because {fault}.")
-        return TorchEngine(place)
+        return TritonEngine(place).at_order(1)
 
     @property
     @abstractmethod
@@ -68,12 +67,13 @@ class Engine(ABC):
         """The source's tasks in order, a chunk at a time."""
 
     @abstractmethod
-    def objective(self, source: TaskSource, order: int, depth: int, radius: float) -> Objective:
-        """The mean loss over the source's tasks, and its gradient, as a function of (L, 4) weights."""
-
-    @abstractmethod
     def bytes_needed(self, source: TaskSource, order: int, depth: int) -> int:
         """About how much memory ``objective`` takes."""
+
+    def objective(self, source: TaskSource, order: int, depth: int, radius: float) -> Objective:
+        """The mean loss over the source's tasks, and its gradient, as a function of (L, 4) weights."""
+        bands = self._bands(source, source.shared_order(order))[..., :order]
+        return type(self).loss_type(bands, depth, radius)
 
     def adam(
         self, losses: Sequence[Objective], starts: Sequence[Array], steps: int, tick: Callable[..., object]
@@ -96,25 +96,19 @@ class Engine(ABC):
         """``function`` of each chunk, in order."""
         return map(function, chunks)
 
-    def bands(self, source: TaskSource, order: int) -> Tensor:
-        """Diagonals, couplings and queries, (T, 3, order). The latest are kept for another depth or ε."""
-        return self._kept_bands(source, source.shared_order(order))[..., :order]
-
     @lru_cache(maxsize=2)  # noqa: B019 (an engine holds nothing but its device)
-    def _kept_bands(self, source: TaskSource, order: int) -> Tensor:
+    def _bands(self, source: TaskSource, order: int) -> Tensor:
+        """Diagonals, couplings and queries, (T, 3, order). The latest are kept for another depth or ε."""
         return torch.cat([torch.stack(chunk[:3], dim=1).float() for chunk in self.compress(source, order)])
 
 
 class NumbaEngine(Engine):
     """Compiled code on every core of the CPU."""
 
-    name = "numba"
+    name, loss_type = "numba", cpu_engine.Objective
 
     def compress(self, source: TaskSource, order: int) -> Iterator[Compressed]:
         return cpu_engine.compress(source, order)
-
-    def objective(self, source: TaskSource, order: int, depth: int, radius: float) -> Objective:
-        return cpu_engine.Objective(self.bands(source, order).numpy(), depth, radius)
 
     def bytes_needed(self, source: TaskSource, order: int, depth: int) -> int:
         each_thread = 8 * BLOCK * source.mixture.dimension**2 + 256 * depth * (order + 4) ** 2
@@ -138,15 +132,14 @@ class NumbaEngine(Engine):
 class TorchEngine(Engine):
     """Plain PyTorch on any device. The other two are tested against it."""
 
+    loss_type = torch_engine.Objective
+
     @property
     def name(self) -> str:
         return f"torch-{self.device.type}"
 
     def compress(self, source: TaskSource, order: int) -> Iterator[Compressed]:
         return torch_engine.compress(source, order, self.device)
-
-    def objective(self, source: TaskSource, order: int, depth: int, radius: float) -> Objective:
-        return torch_engine.Objective(self.bands(source, order), depth, radius)
 
     def bytes_needed(self, source: TaskSource, order: int, depth: int) -> int:
         return 24 * BLOCK * source.mixture.dimension**2 + 12 * source.tasks * (order + 4) ** 2
@@ -155,10 +148,7 @@ class TorchEngine(Engine):
 class TritonEngine(TorchEngine):
     """PyTorch compresses, and two GPU kernels train any number of runs at once."""
 
-    name = FUSED
-
-    def objective(self, source: TaskSource, order: int, depth: int, radius: float) -> Objective:
-        return gpu_engine.Objective(gpu_engine.padded(self.bands(source, order)), depth, radius)
+    name, loss_type = FUSED, gpu_engine.Objective
 
     def bytes_needed(self, source: TaskSource, order: int, depth: int) -> int:
         each_task = 48 * (gpu_engine.padded_size(order) or order) + 32 * (depth + 1)
@@ -174,8 +164,6 @@ class TritonEngine(TorchEngine):
             return TorchEngine(self.device)
         if fault := kernel_fault(self.device, size):
             require_alive(self.device)
-            warn_once(
-                f"Using the PyTorch engine on {self.device} for contexts of size {size}, because {fault}."
-            )
+            warn_once(f"Using the PyTorch engine on {self.device} at size {size}, because {fault}.")
             return TorchEngine(self.device)
         return self

@@ -40,7 +40,7 @@ def _largest_gap(device: torch.device, size: int) -> float:
     source = TaskSource(mixture, tasks, 100, 0, "diagnosis")
     bands = torch.stack(source.draw(source.blocks, device).compress(size - 1)[:3], dim=1).float()
     start = np.random.default_rng(0).normal(0, [0.05, 0.3, 0.15, 0.3], (_DEPTH, 4))
-    fused = gpu_engine.Objective(gpu_engine.padded(bands), _DEPTH, _RADIUS, _PROGRAMS)
+    fused = gpu_engine.Objective(bands, _DEPTH, _RADIUS, _PROGRAMS)
     reference = torch_engine.Objective(bands, _DEPTH, _RADIUS)
 
     pairs: list[tuple[Any, Any]] = list(zip(fused(start), reference(start), strict=True))

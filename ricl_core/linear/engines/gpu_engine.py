@@ -11,6 +11,7 @@ import torch
 from torch import Tensor
 
 from ...theory.checks import Array
+from ..lanczos import padded
 from ..optimiser import SCHEDULES, Schedule, learning_rate
 
 WARPS = {16: 1, 32: 8}  # of a program, for each size of padded context
@@ -24,15 +25,6 @@ _WARPS_A_PROCESSOR = 48  # a multiple of the 8, 12 or 16 that fit at once, so th
 def padded_size(order: int) -> int | None:
     """The side of the kernel's contexts at this Lanczos order, or None if it does not cover the order."""
     return next((size for size in WARPS if order < size), None)
-
-
-def padded(bands: Tensor) -> Tensor:
-    """An engine's ``bands`` as the kernel takes them: (T, 3, size), with the label first."""
-    order, size = bands.shape[-1], padded_size(bands.shape[-1])
-    assert size is not None
-    bands = torch.nn.functional.pad(bands, (1, size - order - 1))
-    bands[:, 0, 0] = 1  # the label's own entry
-    return bands
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,9 +50,9 @@ class Objective:
 def adam(
     objectives: Sequence[Objective], starts: Sequence[Array], steps: int, tick: Callable[..., object]
 ) -> list[list[Schedule]]:
-    """Both schedules of each run, all in the same launches. The runs must agree in depth and padded size.
+    """Both schedules of each run, all in the same launches. The runs must agree in depth.
 
-    A run's numbers do not depend on which others are with it.
+    A run's numbers do not depend on which others of its padded size are with it.
     """
     from .gpu_kernels import adam_step
 
@@ -94,8 +86,10 @@ class _Passes:
     def __init__(self, objectives: Sequence[Objective]) -> None:
         from .gpu_kernels import task_gradients
 
-        bands, depth = torch.cat([objective.bands for objective in objectives]), objectives[0].depth
-        (self.tasks, _, size), device = bands.shape, bands.device
+        depth, size = objectives[0].depth, padded_size(max(each.bands.shape[-1] for each in objectives))
+        assert size is not None
+        bands = torch.cat([padded(objective.bands, size) for objective in objectives])
+        self.tasks, device = len(bands), bands.device
         counts = [len(objective.bands) for objective in objectives]
         owners = torch.tensor(np.repeat(np.arange(len(counts)), counts), dtype=torch.int64, device=device)
         radii = bands.new_tensor([objective.radius for objective in objectives], dtype=torch.float64)

@@ -234,22 +234,13 @@ def _logistic(space: Floats, queries: Floats, theta: int, u: int, count: int, ra
 def _kernel(fixed_size: int) -> Callable[..., None]:
     """The kernel for matrices of this size, or of any size if it is 0."""
 
-    def loss_and_gradient(
-        space: Floats,
-        parts: Any,
-        tape: Tape,
-        data: Floats,
-        tasks: int,
-        radius: float,
-        coefficients: Any,
-        counter: Any,
-        out: Any,
-    ) -> None:
+    def loss_and_gradient(space: Floats, problem: Any, coefficients: Any, counter: Any, out: Any) -> None:
         """Claim blocks from ``counter`` until none is left, and write their summed loss and gradient to ``out``.
 
         ``data`` is (blocks, 3, n, WIDTH): diagonals, couplings and queries. Each thread brings its own ``space``,
         laid out as ``parts``.
         """
+        parts, tape, data, tasks, radius = problem
         n, w, (_, _, adjoints, grad, end) = fixed_size or data.shape[2], as_lanes(space), parts
         block = claim(counter)
         while block < len(data):

@@ -12,7 +12,7 @@ import ricl_core as ricl
 from ricl_core.experiments.provenance import environment
 from ricl_core.linear import lanczos, sampling
 from ricl_core.linear.engines import first_use, gpu_engine
-from ricl_core.linear.engines.engine import Engine
+from ricl_core.linear.engines.engine import Engine, TritonEngine
 from ricl_core.linear.runtime.devices import claim_gpu, resolve_device
 from tests.cuda_stand_in import Card
 from tests.support import needs_triton, random_weights, rotated_mixture
@@ -166,7 +166,7 @@ def test_orders_that_the_kernel_lacks_or_fails_go_to_the_torch_engine(machine, m
     monkeypatch.setattr(first_use, "_largest_gap", lambda device, size: 0 if size == 16 else np.nan)
     engine = Engine.choose()
     assert [engine.at_order(order).name for order in (15, 32)] == ["triton-cuda", "torch-cuda"]
-    with pytest.warns(RuntimeWarning, match="contexts of size 32"):
+    with pytest.warns(RuntimeWarning, match="at size 32"):
         assert engine.at_order(23).name == "torch-cuda"
 
 
@@ -193,8 +193,7 @@ def test_the_chosen_card_is_the_one_that_runs_and_is_asked(machine):
 def test_an_update_is_two_launches_and_no_wait(machine):
     cuda, counts = machine(), []
     source = sampling.TaskSource(rotated_mixture(3).aligned, 8, 10, 0, "training")
-    bands = gpu_engine.padded(Engine.choose("cuda", "torch").bands(source, 1))
-    loss, start = gpu_engine.Objective(bands, 1, 0.1), random_weights(1)
+    loss, start = TritonEngine(resolve_device("cuda")).objective(source, 1, 1, 0.1), random_weights(1)
     for steps in (1, 4):
         cuda.counts.clear()
         gpu_engine.adam([loss, replace(loss, radius=0)], [start, start], steps, lambda count: None)
@@ -226,6 +225,6 @@ def test_a_planted_cpu_tensor_fails_in_sampling_and_in_evaluation(machine, monke
 @needs_triton
 def test_a_planted_cpu_tensor_fails_at_the_kernel(machine):
     machine()
-    loss = gpu_engine.Objective(torch.zeros(2, 3, 16, device="cuda"), 1, 0.0)._alone.differentiate
+    loss = gpu_engine.Objective(torch.zeros(2, 3, 11, device="cuda"), 1, 0.0)._alone.differentiate
     with pytest.raises(ValueError, match="cannot be accessed from Triton"):
         loss(torch.zeros(1, 4, dtype=torch.float64))
