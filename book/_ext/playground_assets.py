@@ -1,11 +1,19 @@
-"""Give the playground's script and style sheet to the pages that show it."""
+"""Give the playground's script and style sheet to the pages that show it, and links their state."""
 
+import re
 from pathlib import Path
 from typing import Any
 
 from sphinx.application import Sphinx
 
 from ricl_core.display.playground.bundle import started, style_sheet
+
+_STATE_LINK = re.compile(r"\[([^][]+)\]\(([\w./]*playground)\.ipynb(#(?:prompt|inside|train))(\?[^)\s]+)?\)")
+
+
+def link_states(app: Sphinx, page: str, source: list[str]) -> None:
+    """JupyterLab can follow ``playground.ipynb#view?state``. A browser needs the state before the view."""
+    source[0] = _STATE_LINK.sub(r"<a href='\2.html\4\3'>\1</a>", source[0])
 
 
 def write_assets(app: Sphinx) -> None:
@@ -23,5 +31,6 @@ def add_assets(app: Sphinx, page: str, template: str, context: dict[str, Any], d
 
 def setup(app: Sphinx) -> dict[str, bool]:
     app.connect("builder-inited", write_assets)
+    app.connect("source-read", link_states, priority=400)  # before links are put in lower case
     app.connect("html-page-context", add_assets)
     return {"parallel_read_safe": True}

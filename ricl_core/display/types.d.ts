@@ -14,8 +14,8 @@ declare const Plotly: {
 
 interface WidgetModel {
   get(name: string): any;
-  on(event: string, listener: () => void): void;
-  off(event: string, listener: () => void): void;
+  on(event: string, listener: (content: any) => void): void;
+  off(event: string, listener: (content: any) => void): void;
   send(message: object): void;
   comm_live: boolean;
   widget_manager: {

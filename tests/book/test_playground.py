@@ -1,19 +1,22 @@
 """The playground's page, built by Jupyter Book and used as a reader would use it."""
 
 import re
-from contextlib import contextmanager
-from urllib.parse import parse_qs, urlsplit
+from contextlib import contextmanager, nullcontext
+from urllib.parse import parse_qs, urljoin, urlsplit
 
+import nbformat
 import numpy as np
 import pytest
 from playwright.sync_api import expect
 
 import ricl_core as ricl
-from tests.support import PAPER
+from tests.support import PAPER, ROOT
 from tools.browser import serve
 
 QUICK = "plane-step=30&depth=2"  # the models of most tests need not be good
 QUERY, BOUNDARY = ".pg-query", "[data-view=prompt] .pg-disc .pg-line.pg-adversarial"
+DESKTOP = {"viewport": {"width": 1300, "height": 1000}}
+PHONE = {"viewport": {"width": 390, "height": 800}, "has_touch": True, "is_mobile": True}
 
 
 @pytest.fixture(scope="module")
@@ -21,22 +24,31 @@ def built(site):
     return site / "book/playground.html"
 
 
+@pytest.fixture(scope="module")
+def desktop(browser):
+    """Tests share one tab, since a new one costs more than most of them."""
+    with browser.new_page(**DESKTOP) as page:
+        yield page
+
+
 @pytest.fixture
-def visit(browser, built):
+def visit(browser, desktop, built):
     """Opens the page from disk. On leaving it, nothing may have failed or read NaN."""
 
     @contextmanager
     def opened(query=QUICK, address=None, **device):
-        problems = []
-        with browser.new_page(**{"viewport": {"width": 1300, "height": 1000}} | device) as page:
+        with browser.new_page(**device) if device else nullcontext(desktop) as page:
+            problems = []
             page.on("pageerror", lambda error: problems.append(str(error)))
             page.on("console", lambda message: message.type == "error" and problems.append(message.text))
             page.context.route("**/favicon.ico", lambda route: route.fulfill())
+            page.emulate_media(reduced_motion="reduce")  # which draws far fewer frames
             page.goto(f"{address or built.as_uri()}?{query}")
             expect(page.locator(".pg-tally")).to_contain_text("Prompts read")
             yield page
             assert not re.findall("NaN|Infinity|undefined", page.locator(".playground").inner_html())
-        assert problems == []
+            assert problems == []
+            page.goto("about:blank")  # or its training goes on
 
     return opened
 
@@ -92,36 +104,166 @@ def download(page, folder):
     return path
 
 
-def test_default_training_separates_the_models_and_its_download_scores_the_same_in_python(visit, tmp_path):
-    best = 100 * (1 - ricl.robust_bayes(PAPER, 0.08).error)
-    with visit("plane-step=0") as page:
+def readings(page):
+    """Under attack: the standard model, its Bayes rule, the adversarial model and its Bayes rule."""
+    return [float(text.strip("%")) for text in read(page, "[data-measure=robust] [data-rule]")]
+
+
+def finish(page):
+    expect(status(page, "train")).to_contain_text("Finished")
+    return readings(page)
+
+
+def heights(page, selector):
+    """Of a curve's points, upwards."""
+    return [-float(point.split(",")[1]) for point in page.locator(selector).get_attribute("points").split()]
+
+
+def test_the_lecture_shows_its_lessons_in_order_in_one_page(visit, built):
+    lecture = built.with_name("lecture.html").read_text(encoding="utf-8")
+    steps = re.split(r"<h2>\d+–\d+ min", lecture)[1:]
+    assert len(steps) == 10
+    assert all("playground.html" in step for step in steps)
+    links = re.findall(r"<a href='(playground.html[^']*)'>(.*?)</a>", lecture)
+
+    def follow(words):
+        link, text = links.pop(0)
+        assert text == words
+        page.goto("about:blank")  # as a return to the lecture does
+        page.goto(urljoin(built.as_uri(), link))
+        expect(page.locator(f"[data-view={urlsplit(link).fragment}] h2")).to_be_in_viewport()
+
+    def accuracies():
+        expect(page.locator(".pg-meter b")).to_have_count(4)
+        return read(page, ".pg-meter b")
+
+    def bayes_boundaries():
+        return {line.get_attribute("points") for line in page.locator("#prompt polyline[class$=bayes]").all()}
+
+    with visit() as page:
+        follow("the two transformers")
+        expect(status(page, "prompt")).to_contain_text(
+            "fools the standard model, but none that fools the other"
+        )
+        unturned = accuracies()
+        press(page, "New task", "prompt")
+        expect(page.locator(".pg-tally")).to_contain_text("Prompts read: 2. Weights changed: 0.")
+
+        follow("the transformers")
+        assert accuracies() == unturned
+
+        follow("no attack")
+        assert len(bayes_boundaries()) == 1
+        with changing(page.locator("#prompt polyline.pg-robust-bayes"), "points"):
+            page.get_by_role("slider", name="Attack on the query").press("PageUp")
+        assert len(bayes_boundaries()) == 2
+
+        follow("a prompt through the layers")
+        expect(status(page, "inside")).to_contain_text("label slot is empty")
+        for _ in range(5):
+            press(page, "Next layer")
+        expect(status(page, "inside")).to_contain_text("Its sign is the answer: class +1.")
+
+        follow("One layer")
+        standard, _, adversarial, best = finish(page)
+        assert standard == adversarial < best - 5
+        expect(status(page, "train")).to_contain_text(re.compile("7.1 points below .* add layers"))
+        widths = page.locator("[data-measure=robust] .pg-chart .pg-line:not([class$=bayes])").evaluate_all(
+            "lines => lines.map(line => parseFloat(getComputedStyle(line).strokeWidth))"
+        )
+        assert widths[0] > widths[1] + 2  # the curve beneath shows on both sides
+        page.get_by_role("slider", name="Depth L").fill("2")  # the third stop
+        wait_for_reading(page, "adversarial", f"> {best - 1}")
+        expect(page.locator(".pg-lesson")).to_contain_text("One layer can only point along the mean")
+
+        follow("in the plane")
+        standard, standard_bayes, adversarial, best = finish(page)
+        assert standard < standard_bayes + 20 < best - 0.5 < adversarial
+
+        follow("the paper’s mixture")
+        press(page, "Train")
+        best = 100 * (1 - ricl.robust_bayes(PAPER, 0.08).error)
+        wait_for_reading(page, "adversarial", f">= {best - 0.5}")
+        wait_for_reading(page, "standard", "< 50")
+        page.get_by_role("slider", name="Attack ε").press("ArrowLeft")
+        wait_for_reading(page, "adversarial", f">= {100 * (1 - ricl.robust_bayes(PAPER, 0.07).error) - 0.5}")
+
+        follow("100,000 demonstrations a task")
+        centre(page.locator(".pg-charts"))
         press(page, "Train")
         wait_for_reading(page, "adversarial", f">= {best - 0.5}")
         wait_for_reading(page, "standard", "< 50")
+        curve = heights(page, "[data-measure=robust] polyline.pg-standard")
+        assert max(curve) > max(curve[0], curve[-1]) + 20  # of 124 from 0 to 100%
+
+        follow("Equal variances")
+        standard, standard_bayes, adversarial, best = finish(page)
+        assert standard_bayes == best
+        assert min(standard, adversarial) > best - 0.5
+
+        follow("too few demonstrations")
+        *_, adversarial, best = finish(page)
+        assert 50 < adversarial < best - 10
+        expect(status(page, "train")).to_contain_text("raise N")
+
+        follow("another seed")
+        wait_for_reading(page, "adversarial", f">= {best - 0.5}")
+    assert links == []
+
+
+def test_a_link_copied_in_mid_run_replays_it_and_downloads_score_the_same_in_python(
+    visit, tmp_path, monkeypatch, capsys
+):
+    folder, run = tmp_path / "playground", ".pg-counter, [data-rule]"
+    with visit() as page:
+        press(page, "Train")
+        page.wait_for_url(re.compile(r"[?&]step=[1-4]\d\b"), wait_until="commit")
         press(page, "Pause")
-        path = download(page, tmp_path)
-        (shown,) = read(page, "[data-measure=robust] [data-rule=adversarial]")
-    record = ricl.load_records(tmp_path).iloc[0]
-    assert (record.experiment, record.training, f"{1 - record.robust_error:.1%}") == (
-        "playground",
-        "adversarial",
-        shown,
-    )
+        expect(status(page, "train")).to_have_text("Paused.")
+        page.wait_for_url(re.compile(f"[?&]step={page.locator('.pg-counter').inner_text()[5:]}#train"))
+        centre(page.locator(".pg-charts"))
+        link, shown = page.url, read(page, run)
+        curve = heights(page, "[data-measure=loss] polyline.pg-adversarial")
+        first = download(page, folder)
+    with visit(link.partition("?")[2]) as page:
+        expect(page.locator("#train h2")).to_be_in_viewport()
+        expect(page.locator(run)).to_have_text(shown)
+        assert heights(page, "[data-measure=loss] polyline.pg-adversarial") == curve
+        assert download(page, folder) == first
+        press(page, "r = 1 closes the gap")
+        page.get_by_role("slider", name="Depth L").press("Home")
+        finish(page)
+        expect(page.locator(".pg-lesson")).to_contain_text("You have changed “r = 1 closes the gap”")
+        second, other = download(page, folder), readings(page)[2]
+
+    monkeypatch.chdir(tmp_path)
+    text = "".join(cell.source for cell in nbformat.read(ROOT / "book/playground.ipynb", 4).cells)
+    exec(re.search("```python\n(.*?)```", text, re.DOTALL)[1], {})
+    printed = capsys.readouterr().out
+    for path, accuracy in ((first, float(shown[3].strip("%"))), (second, other)):
+        here, there = re.search(rf"{path.name}\n.*?([\d.]+)% here, ([\d.]+)%", printed).groups()
+        assert float(there) == accuracy == pytest.approx(float(here), abs=0.25)
+
+    record = ricl.load_records(folder).set_index("path").loc[first]
+    assert (record.experiment, record.training) == ("playground", "adversarial")
     mixture = ricl.GaussianMixture(**record.mixture)
     assert mixture.covariance == pytest.approx(PAPER.covariance)
-    model = ricl.load_model(path).transformer
-    score = ricl.evaluate(model, mixture, record.epsilon, record.demonstrations, tasks=512, engine="torch")
-    assert score.robust_error == pytest.approx(record.robust_error, abs=0.001)
+    score = ricl.evaluate(ricl.load_model(first).transformer, mixture, record.epsilon, tasks=1000)
     assert score.clean_error == pytest.approx(record.clean_error, abs=0.003)
     assert score.cosine == pytest.approx(record.cosine, abs=1e-9)
 
 
 def test_weights_trained_in_the_plane_drive_the_other_views_and_a_link_restores_them(visit, tmp_path):
     with visit() as page:
+        pretrained = page.locator(".pg-weights").last.inner_html()
+        press(page, "New task", "prompt")
+        page.wait_for_url(re.compile("points="))
+        made = parse_qs(urlsplit(page.url).query)["points"]
         press(page, "Two dimensions")
+        page.get_by_role("slider", name="Variance of feature 1").press("ArrowDown")
         wait_for_reading(page, "standard", "> 70")
         press(page, "Pause")
-        press(page, "New task", "prompt")
+        expect(status(page, "train")).to_contain_text("on the prompt that you made")
         page.get_by_role("button", name="Layer 5").click()
         page.wait_for_url(re.compile("layer=5"))
         model = ricl.load_model(download(page, tmp_path)).transformer
@@ -131,14 +273,17 @@ def test_weights_trained_in_the_plane_drive_the_other_views_and_a_link_restores_
         expect(page.locator(".pg-cards, [data-view=inside] .pg-status")).to_have_text(
             answers, use_inner_text=True
         )
+        assert page.locator(".pg-weights").last.inner_html() != pretrained
+        press(page, "Reset")
+        expect(page.locator(".pg-tally")).to_contain_text("up to 30 steps")
+        assert page.locator(".pg-weights").last.inner_html() == pretrained
 
-    fields = {name: np.array(text.split("_"), float) for name, (text,) in parse_qs(link).items()}
-    points, mixture = (
-        fields["points"].reshape(-1, 3),
-        ricl.GaussianMixture(fields["mean"], fields["variances"]),
-    )
+    fields = parse_qs(link)
+    assert fields["points"] == made
+    points = np.array(made[0].split("_"), float).reshape(-1, 3)
+    mixture = ricl.GaussianMixture([1.3, 0.38], np.array(fields["variances"][0].split("_"), float))
     theta = model.direction(ricl.context_matrix(points[:, :2], points[:, 2])).detach().numpy()
-    errors = [ricl.robust_error(mixture, theta, epsilon) for epsilon in (0, fields["epsilon"][0])]
+    errors = [ricl.robust_error(mixture, theta, epsilon) for epsilon in (0, 0.6)]
     assert re.findall(r"[\d.]+%", answers[0])[2:] == [f"{1 - error:.1%}" for error in errors]
     assert f"holds {theta @ mixture.mean:+.2f}." in answers[1]
 
@@ -147,8 +292,10 @@ def test_a_mouse_edits_the_prompt_and_no_weight_changes(visit, built):
     with serve(built.parents[2]) as origin, visit(address=f"{origin}/html/book/playground.html") as page:
         points, boundary = page.locator(".pg-point"), page.locator(BOUNDARY)
         weights, count = page.locator(".pg-weights").last.inner_html(), points.count()
+        expect(page.get_by_role("button", name="Relabel")).to_be_disabled()  # nothing is selected
         with changing(page.locator("[data-attack=standard]"), "transform"):
             drag(page, page.locator(QUERY), -60, -90)
+        expect(page.locator(f"{QUERY} .pg-halo")).not_to_have_css("stroke", "none")
         with changing(boundary, "points"):
             drag(page, points.last, 10, 70)
         with changing(boundary, "points"), changing(points.last, "data-label"):
@@ -158,11 +305,11 @@ def test_a_mouse_edits_the_prompt_and_no_weight_changes(visit, built):
         x, y = centre(page.locator("[data-view=prompt] .pg-face"))
         page.mouse.click(x + 40, y - 160)
         expect(points).to_have_count(count)
+        with changing(points.last, "transform"):
+            page.keyboard.press("ArrowLeft")
         with changing(boundary, "points"):
             drag(page, page.locator(".pg-knob"), -80, -120)
-        expect(page.locator(".pg-tally")).to_contain_text(
-            re.compile(r"read: ([5-9]|\d\d+)\. Weights changed: 0\.")
-        )
+        expect(page.locator(".pg-tally")).to_contain_text("Prompts read: 8. Weights changed: 0.")
         assert page.locator(".pg-weights").last.inner_html() == weights
 
 
@@ -173,6 +320,8 @@ def test_a_keyboard_reaches_every_handle(visit):
         press(page, "Clear")
         for name in ("Add +1", "Add −1", "Add +1"):
             page.get_by_role("button", name=name).press("Enter")
+        with changing(points.last, "transform"):
+            page.keyboard.press("ArrowUp")
         page.get_by_role("button", name="Clear").press("Tab")
         expect(points.last).to_be_focused()
         with changing(points.last, "transform"):
@@ -192,10 +341,14 @@ def test_a_keyboard_reaches_every_handle(visit):
 
 
 def test_a_finger_drags_on_a_dark_phone_without_scrolling_it(visit):
-    phone = {"viewport": {"width": 390, "height": 800}, "has_touch": True, "is_mobile": True}
-    with visit(color_scheme="dark", **phone) as page:
+    with visit(color_scheme="dark", **PHONE) as page:
         expect(status(page, "inside")).to_contain_text("After layer")  # the page has its final height
         touch = page.context.new_cdp_session(page)
+        centre(page.locator(QUERY))
+        dots = "dots => dots.map(dot => dot.getBoundingClientRect()).map(r => [r.x + r.width / 2, r.y + r.height / 2])"
+        for index, (x, y) in enumerate(page.locator(".pg-point .pg-dot").evaluate_all(dots)):
+            page.touchscreen.tap(x, y)
+            assert page.evaluate("document.activeElement.ariaLabel").startswith(f"Demonstration {index + 1},")
         for handle in (page.locator(QUERY), page.locator(".pg-eigenvalue").nth(4)):
             x, y = centre(handle)
             scroll = page.evaluate("scrollY")
@@ -209,6 +362,9 @@ def test_a_finger_drags_on_a_dark_phone_without_scrolling_it(visit):
             assert handle.bounding_box()["y"] + handle.bounding_box()["height"] / 2 == pytest.approx(
                 y - 40, abs=3
             )
+        centre(page.locator(".pg-next"))
+        for changed in (".pg-asking", ".pg-stepper", "[data-view=inside] .pg-status"):
+            expect(page.locator(changed)).to_be_in_viewport()
         page.locator("[data-part=attention]").tap()
         expect(page.locator(".pg-formula .pg-lit")).to_have_text(["ZT", "Q", "Z"])
         assert page.evaluate("document.documentElement.scrollWidth") <= 390
@@ -216,8 +372,7 @@ def test_a_finger_drags_on_a_dark_phone_without_scrolling_it(visit):
         assert frame.evaluate("frame => parseInt(getComputedStyle(frame).backgroundColor.slice(4))") < 60
 
 
-@pytest.mark.parametrize(("motion", "glides"), [("no-preference", True), ("reduce", False)])
-def test_tokens_glide_between_layers_unless_motion_is_reduced(visit, motion, glides):
+def test_tokens_glide_between_layers_unless_motion_is_reduced(visit):
     places = """async button => {
         const seen = new Set(), place = () => document.querySelector('.pg-asking').getAttribute('cx');
         const start = place();
@@ -228,15 +383,16 @@ def test_tokens_glide_between_layers_unless_motion_is_reduced(visit, motion, gli
         }
         return [...seen].filter(value => value !== start).length;
     }"""
-    with visit(reduced_motion=motion) as page:
+    with visit() as page:
         read(page, ".pg-next")
-        count = page.get_by_role("button", name="Next layer").evaluate(places)
-        assert count > 1 if glides else count == 1
-        expect(status(page, "inside")).to_contain_text("After layer 2 of 5")
+        assert page.locator(".pg-next").evaluate(places) == 1
+        page.emulate_media(reduced_motion="no-preference")
+        assert page.locator(".pg-next").evaluate(places) > 1
+        expect(status(page, "inside")).to_contain_text("After layer 3 of 5")
 
 
 def test_step_pause_reset_and_a_change_in_mid_run(visit):
-    with visit("plane-step=0") as page:
+    with visit("plane-step=0&depth=5") as page:
         counter = page.locator(".pg-counter")
         for step in (1, 2):
             press(page, "Step")
@@ -254,28 +410,6 @@ def test_step_pause_reset_and_a_change_in_mid_run(visit):
         press(page, "Reset")
         expect(counter).to_have_text("step 0")
         expect(page.get_by_role("button", name="Download model")).to_be_disabled()
-
-
-def test_each_scenario_shows_what_it_claims(visit):
-    def readings():
-        texts = read(page, "[data-measure=robust] [data-rule]")
-        return [float(text.strip("%")) for text in texts]
-
-    def run(name):
-        press(page, name)
-        expect(page.get_by_role("button", name=name)).to_have_attribute("aria-pressed", "true")
-        page.wait_for_function("""() => +document.querySelector('.pg-counter').textContent.slice(5) >= 25
-            || document.querySelector('[data-view=train] .pg-status').textContent.startsWith('Finished')""")
-        return readings()
-
-    with visit() as page:
-        standard, _, adversarial, best = run("One layer is not enough")
-        assert standard == adversarial < best - 5
-        standard, standard_bayes, adversarial, best = run("r = 1 closes the gap")
-        assert standard_bayes == best
-        assert min(standard, adversarial) > best - 0.5
-        *_, adversarial, best = run("Too few demonstrations")
-        assert 50 < adversarial < best - 10
 
 
 @pytest.mark.parametrize(

@@ -20,7 +20,7 @@ CASES = [(LINE, 2, 5), (PLANE, 1, 1), (PLANE, 5, 30), (ACTIVE, 3, 4), (ACTIVE, 1
 @pytest.fixture(scope="module")
 def page(browser):
     with browser.new_page() as page:
-        for name in ("maths", "random", "sampling", "settings", "run"):
+        for name in ("maths", "random", "sampling", "settings", "ridge", "run"):
             page.add_script_tag(content=f"Object.assign(window, {link(f'playground/model/{name}.js')})")
         yield page
 
@@ -85,6 +85,14 @@ def test_bayes_rules_accuracies_and_least_losses_match(page, mixture, strength):
     for h in (bayes, -bayes, 1e200 * mixture.mean / mixture.variances, 0 * bayes):
         error = ricl.robust_error(mixture, h, epsilon)
         assert call(page, "accuracy", plain(mixture), h, radius) == pytest.approx(1 - error, abs=TOLERANCE)
+
+
+def test_the_ridge_rule_and_the_expected_loss_match(page):
+    G = ACTIVE.context
+    theta = np.linalg.solve(G[:-1, :-1] + 0.3 * np.eye(10), G[:-1, -1])
+    assert relative_error(np.array(call(page, "ridgeDirection", G, 0.3)), theta) < TOLERANCE
+    loss = call(page, "expectedLoss", plain(ACTIVE), theta, ACTIVE.radius(0.2))
+    assert loss == pytest.approx(ricl.margin_risk(ACTIVE, theta, 0.2), abs=TOLERANCE)
 
 
 def test_the_default_mixture_is_the_papers(page):

@@ -57,11 +57,13 @@ export function mount(root, views, store, workerSource) {
       html("p", { class: "pg-lead" }, introduction),
     ];
     const parts = [...(views.length > 1 ? heading : []), box("pg-frame", build(store, trainer))];
-    return html(
+    const section = html(
       "div",
       { class: "pg-view", role: "region", "aria-label": title, "data-view": view },
       ...parts,
     );
+    for (const use of ["click", "input", "focusin"]) section.addEventListener(use, () => store.set({ view }));
+    return section;
   });
   store.watch(["notice"], (state) => write(notice, state.notice));
   root.replaceChildren(notice, ...sections);

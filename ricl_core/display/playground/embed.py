@@ -3,15 +3,18 @@
 import json
 from html import escape
 from typing import Any
+from uuid import uuid4
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ...extras import require
 from ..output import building_site, display, reader_is_present
+from .bundle import style_sheet
 from .settings import page_settings
 
 VIEWS = ("prompt", "inside", "train")
+_ASLEEP = "This playground is asleep. To wake it, choose Run ▸ Run All Cells."
 
 
 class Playground:
@@ -60,8 +63,7 @@ class Playground:
             )
         self._settings = self._settings | changes
         if self._widget is not None and changes:
-            self._widget.settings = self._settings
-            self._widget.weights = {}
+            self._widget.settings, self._widget.weights, self._widget.address = self._settings, {}, ""
             self._widget.send(changes)
 
     @property
@@ -77,16 +79,19 @@ class Playground:
         if building_site():
             display({"text/html": self._html()})
         elif reader_is_present():
-            require("IPython.display", "book").display(self._live_widget())
+            self._show_widget()
         else:
             display({"text/plain": "Run this cell in JupyterLab to use the playground."})
 
-    def _live_widget(self) -> Any:
+    def _show_widget(self) -> None:
+        """Below the widget goes the picture that takes its place once the kernel has gone. widget.js draws it."""
         from .widget import PlaygroundWidget
 
         if self._widget is None:
-            self._widget = PlaygroundWidget(views=self._views, settings=self._settings)
-        return self._widget
+            self._widget = PlaygroundWidget(views=self._views, settings=self._settings, key=uuid4().hex)
+        require("IPython.display", "book").display(self._widget)
+        saved = f"<style>{style_sheet()}</style><p>{_ASLEEP}</p><figure></figure>"
+        display({"text/html": f'<div class="saved-playground saved-{self._widget.key}">{saved}</div>'})
 
     def _html(self) -> str:
         options = escape(json.dumps({"views": self._views, "settings": self._settings}))

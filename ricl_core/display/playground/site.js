@@ -1,12 +1,13 @@
 // Starts each playground of a page of the site. The first keeps its state in the address.
 
 import { mount, openingState } from "./app.js";
-import { readAddress, writeAddress } from "./state/address.js";
+import { ADDRESSED, readAddress, writeAddress } from "./state/address.js";
 import { Store } from "./state/store.js";
+import { throttled } from "./state/throttle.js";
 
 /** @import { State } from "./state/store.js" */
 
-const QUIET_MS = 200; // browsers limit how often an address may change
+const QUIET_MS = 350; // browsers limit how often an address may change
 
 /** @param {string} workerSource */
 export function start(workerSource) {
@@ -14,19 +15,31 @@ export function start(workerSource) {
     const root = /** @type {HTMLElement} */ (element);
     const { views, settings } = JSON.parse(root.dataset.options ?? "");
     const defaults = openingState(views, settings);
-    const store = new Store(index ? defaults : readAddress(location.href, defaults));
+    const store = new Store(
+      index ? defaults : readAddress(location.search, defaults, views.includes("train")),
+    );
     mount(root, views, store, workerSource);
-    if (!index) keepInAddress(store, defaults);
+    if (index) return;
+    keepInAddress(store, defaults);
+    anchorViews(root);
   });
 }
 
 /** @param {Store} store @param {State} defaults */
 function keepInAddress(store, defaults) {
-  let timer = 0;
-  store.watch(["settings", "plane", "planeStep", "prompt", "attack", "model", "layer"], () => {
-    timer ||= setTimeout(() => {
-      timer = 0;
-      history.replaceState(history.state, "", writeAddress(location.href, store.state, defaults));
-    }, QUIET_MS);
-  });
+  const write = () => {
+    const address = new URL(location.href);
+    address.search = writeAddress(address.search, store.state, defaults);
+    address.hash = store.state.view || address.hash;
+    history.replaceState(history.state, "", address);
+  };
+  store.watch([...ADDRESSED, "view"], throttled(write, QUIET_MS));
+}
+
+/** An address that ends in a view's name opens at that view. @param {HTMLElement} root */
+function anchorViews(root) {
+  for (const section of root.querySelectorAll(".pg-view")) {
+    section.id = section.getAttribute("data-view") ?? "";
+    if (location.hash === `#${section.id}`) section.scrollIntoView({ behavior: "instant" });
+  }
 }

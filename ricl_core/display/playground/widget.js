@@ -1,57 +1,79 @@
 // The view of widget.py's model: Python sends settings, and gets weights back.
+//
+// The kernel also holds the state's address, so a reloaded page trains its way back. The notebook holds a picture.
 
+import { saveOutput } from "../saved.js";
 import { mount, openingState } from "./app.js";
 import { admissible, forBoth, isPlanar } from "./model/settings.js";
-import { Store, openPlane } from "./state/store.js";
-import { box } from "./views/dom.js";
+import { ADDRESSED, readAddress, writeAddress } from "./state/address.js";
+import { Store } from "./state/store.js";
+import { throttled } from "./state/throttle.js";
+import { box, html } from "./views/dom.js";
+import { pictureOf } from "./views/picture.js";
 import { tooStrong } from "./views/words.js";
 
 /** @import { Settings } from "./model/settings.js" */
-/** @import { State } from "./state/store.js" */
 
-const SEND_EVERY_MS = 500; // while training runs, since each message wakes the kernel
+const SEND_EVERY_MS = 500; // during training or a drag, since each message wakes the kernel
+const REST_MS = 700; // before a picture is taken; views that are out of sight have caught up by then
 
 /**
- * @typedef {object} WidgetModel The part of anywidget's model that is used here.
- * @property {(name: string) => any} get
+ * @typedef {object} Editable What anywidget's model has besides.
  * @property {(name: string, value: unknown) => void} set
  * @property {() => void} save_changes
- * @property {(event: string, listener: (content: any) => void) => void} on
- * @property {(event: string, listener: (content: any) => void) => void} off
  */
 
 /** @param {string} workerSource */
 export function start(workerSource) {
-  /** @param {{model: WidgetModel, el: HTMLElement}} widget */
+  /** @param {{model: WidgetModel & Editable, el: HTMLElement}} widget */
   function render({ model, el }) {
-    const views = model.get("views");
-    const store = new Store(openingState(views, model.get("settings")));
-    const trainer = mount(el.appendChild(box("playground tex2jax_ignore")), views, store, workerSource);
+    const [views, marker] = [model.get("views"), `saved-${model.get("key")}`];
+    const trains = views.includes("train");
+    const defaults = () => openingState(views, model.get("settings"));
+    const store = new Store(readAddress(model.get("address"), defaults(), trains));
+    const root = box("playground tex2jax_ignore");
+    el.append(html("style", {}, `.${marker} { display: none; }`), root);
+    const trainer = mount(root, views, store, workerSource);
 
     /** @param {Partial<Settings>} changes */
     function configure(changes) {
-      const settings = { ...store.state.settings, ...changes };
-      if (isPlanar(settings) && admissible(settings)) store.set({ ...openPlane(settings), notice: "" });
-      else if (!trainer.needs.run) store.set({ notice: tooStrong(settings) });
-      trainer.change(settings);
+      const { settings, pretrained, scenario } = store.state;
+      const plane = { ...settings, ...changes };
+      if (isPlanar(plane) && admissible(plane))
+        store.set({ pretrained: { ...pretrained, plane }, notice: "" });
+      else if (!trains) store.set({ notice: tooStrong(plane) });
+      store.set({ scenario: changes.mean ? "" : scenario });
+      trainer.reset();
+      trainer.change(changes);
     }
 
-    let lastSent = 0;
-
-    /** @param {State} state */
-    function sendWeights({ history, running, weights }) {
-      if (running && performance.now() - lastSent < SEND_EVERY_MS) return;
+    function send() {
+      const { history, replayTo, weights } = store.state;
       const last = history.at(-1);
-      const trained = last?.step ? forBoth((name) => last[name].weights) : null;
-      model.set("weights", (trainer.needs.run ? trained : weights) ?? {});
+      const trained = last?.step ? forBoth((name) => last[name].weights) : {};
+      // While the page works its way back, the kernel keeps what it has.
+      if (trains ? !replayTo : weights) model.set("weights", trains ? trained : weights);
+      model.set("address", writeAddress("", store.state, defaults()));
       model.save_changes();
-      lastSent = performance.now();
     }
 
+    function savePicture() {
+      const figure = `<figure>${pictureOf(root)}</figure>`;
+      saveOutput(model, marker, (old) => old.replace(/<figure.*<\/figure>/s, () => figure));
+    }
+
+    const sendSoon = throttled(send, SEND_EVERY_MS);
+    let resting = 0;
+    store.watch([...ADDRESSED, "running", "dragging", "weights"], ({ running, dragging }) => {
+      if (running || dragging) sendSoon();
+      else send();
+      clearTimeout(resting);
+      resting = setTimeout(savePicture, REST_MS);
+    });
     model.on("msg:custom", configure);
-    store.watch(["history", "running", "weights"], sendWeights);
     return () => {
       model.off("msg:custom", configure);
+      clearTimeout(resting);
       trainer.close();
     };
   }

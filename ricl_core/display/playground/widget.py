@@ -11,4 +11,6 @@ class PlaygroundWidget(anywidget.AnyWidget):  # type: ignore[name-defined]
     _css = style_sheet()
     views = traitlets.List().tag(sync=True)
     settings = traitlets.Dict().tag(sync=True)
+    address = traitlets.Unicode().tag(sync=True)  # the page's state, which a reloaded page returns to
+    key = traitlets.Unicode().tag(sync=True)  # finds the saved picture
     weights = traitlets.Dict().tag(sync=True)

@@ -19,6 +19,9 @@ export function dot(a, b) {
 /** @type {(values: Vector) => number} */
 export const sum = (values) => values.reduce((total, value) => total + value, 0);
 
+/** @type {(values: Vector) => number} */
+export const meanOf = (values) => sum(values) / values.length;
+
 /** @type {(vector: Vector, factor: number) => Vector} */
 export const scale = (vector, factor) => vector.map((value) => value * factor);
 
@@ -186,6 +189,12 @@ export class LinearRule {
 /** θ for one context. @type {(weights: Weights, context: Matrix) => Vector} */
 export const direction = (weights, context) => new LinearRule(weights, context.length - 1).direction(context);
 
+/** θ for each context. @param {Weights} weights @param {Matrix[]} contexts */
+export function directions(weights, contexts) {
+  const rule = new LinearRule(weights, contexts[0].length - 1);
+  return contexts.map((context) => rule.direction(context));
+}
+
 // The adversary and the loss.
 
 /**
@@ -274,15 +283,22 @@ export function bayesDirection({ mean, variances }, radius) {
 }
 
 /**
+ * The loss of the rule θ, averaged over all queries by the rectangle rule.
+ * @param {Mixture} mixture @param {Vector} theta @param {number} radius
+ */
+export function expectedLoss(mixture, theta, radius, width = 0.25) {
+  const { centre, spread } = marginLaw(mixture, theta, radius);
+  let total = 0;
+  for (let z = -8; z <= 8; z += width) total += logistic(centre + spread * z) * normalDensity(z) * width;
+  return total;
+}
+
+/**
  * The least expected loss of any direction. Twice the Bayes direction has it (Lemma C.1).
  * @param {Mixture} mixture @param {number} radius
  */
 export function leastLoss(mixture, radius) {
-  const { centre, spread } = marginLaw(mixture, scale(bayesDirection(mixture, radius), 2), radius);
-  const width = 0.01;
-  let total = 0;
-  for (let z = -10; z <= 10; z += width) total += logistic(centre + spread * z) * normalDensity(z) * width;
-  return total;
+  return expectedLoss(mixture, scale(bayesDirection(mixture, radius), 2), radius, 0.01);
 }
 
 /**

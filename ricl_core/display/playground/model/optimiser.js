@@ -2,8 +2,8 @@
 
 import { add, apply, dot, norm, scale } from "./maths.js";
 
-/** @import { Matrix, Vector } from "./maths.js" */
-/** @typedef {{position: Vector, loss: number, gradient: Vector}} Point */
+/** @import { Matrix, Vector, Weights } from "./maths.js" */
+/** @typedef {{position: Vector, weights: Weights, loss: number, gradient: Vector}} Point */
 /** @typedef {(position: Vector) => Point} Objective */
 
 const ADAM_STEPS = 20;
@@ -16,12 +16,10 @@ const LEAST_GAIN = 1e-9;
 const overflowed = ({ loss, gradient }) => !Number.isFinite(loss + norm(gradient));
 
 /**
- * Yields the start and then each step, until the loss stops falling.
- * @param {Objective} objective @param {Vector} start
+ * Yields each step, until the loss stops falling.
+ * @param {Objective} objective @param {Point} first
  */
-export function* minimise(objective, start) {
-  const first = objective(start);
-  yield first;
+export function* minimise(objective, first) {
   if (overflowed(first)) return;
   const pastSaddle = yield* adam(objective, first);
   yield* bfgs(objective, pastSaddle);
@@ -45,7 +43,7 @@ function* adam(objective, point) {
 }
 
 /** @param {Objective} objective @param {Point} point @returns {Generator<Point, void>} */
-function* bfgs(objective, point) {
+export function* bfgs(objective, point) {
   /** @type {Matrix | null} */
   let inverseHessian = null;
   for (;;) {

@@ -3,21 +3,46 @@
 import limits from "../limits.json" with { type: "json" };
 import { norm } from "../model/maths.js";
 import { LAST_STEP, MODELS, admissible, isPlanar } from "../model/settings.js";
-import { MOST_DEMONSTRATIONS, reachOf } from "./prompt.js";
-import { openPlane } from "./store.js";
+import { MOST_DEMONSTRATIONS, framed } from "./prompt.js";
+import { SCENARIOS, scenarioOf } from "./scenarios.js";
+import { openingPrompt } from "./store.js";
 
 /** @import { Example } from "../model/maths.js" */
 /** @import { Settings } from "../model/settings.js" */
 /** @import { State } from "./store.js" */
 
+/** The parts of the state that an address follows. @type {(keyof State)[]} */
+export const ADDRESSED = [
+  "settings",
+  "scenario",
+  "history",
+  "replayTo",
+  "pretrained",
+  "prompt",
+  "attack",
+  "model",
+  "layer",
+];
+
+const FARTHEST_POINT = 1000;
+
+/** Every finished run is at the last step, however early it stopped. @param {State} state */
+function stepOf({ history, replayTo }) {
+  const last = history.at(-1);
+  return replayTo || (last?.finished ? LAST_STEP : (last?.step ?? 0));
+}
+
 /** @param {State} state @returns {Record<string, string>} */
-function fieldsOf({ settings, plane, planeStep, prompt, attack, model, layer }) {
+function fieldsOf(state) {
+  const { scenario, settings, pretrained, prompt, attack, model, layer } = state;
   /** @type {(examples: Example[]) => number[]} */
   const flatten = (examples) => examples.flatMap(({ x, y }) => [...x, y]);
   const fields = {
+    scenario,
     ...settings,
-    ...Object.fromEntries(Object.entries(plane).map(([name, value]) => [`plane-${name}`, value])),
-    "plane-step": planeStep,
+    step: stepOf(state),
+    ...Object.fromEntries(Object.entries(pretrained.plane).map(([name, value]) => [`plane-${name}`, value])),
+    "plane-step": pretrained.planeStep,
     angle: prompt.angle,
     points: flatten(prompt.demonstrations),
     query: flatten([prompt.query]),
@@ -28,42 +53,64 @@ function fieldsOf({ settings, plane, planeStep, prompt, attack, model, layer }) 
   return Object.fromEntries(Object.entries(fields).map(([name, value]) => [name, [value].flat().join("_")]));
 }
 
-/**
- * `address`, holding whatever differs from `defaults`.
- * @param {string} address @param {State} state @param {State} defaults
- */
-export function writeAddress(address, state, defaults) {
-  const url = new URL(address);
-  const usual = fieldsOf({ ...defaults, ...openPlane(state.plane), plane: defaults.plane });
-  for (const [name, text] of Object.entries(fieldsOf(state))) {
-    if (text === usual[name]) url.searchParams.delete(name);
-    else url.searchParams.set(name, text);
-  }
-  return url.href;
+/** An address that names another scenario starts from its settings. @param {string} scenario @param {State} defaults */
+function usualSettings(scenario, defaults) {
+  return scenario && scenario !== defaults.scenario ? SCENARIOS[scenario].settings : defaults.settings;
 }
 
 /**
- * The state in `address`. A part that makes no sense keeps its default, and is named.
- * @param {string} address @param {State} defaults @returns {State}
+ * `query`, holding whatever differs from `defaults`.
+ * @param {string} query @param {State} state @param {State} defaults
  */
-export function readAddress(address, defaults) {
-  const reader = new Reader(new URL(address).searchParams);
-  const settings = reader.settings("", defaults.settings, () => true);
-  const plane = reader.settings("plane-", defaults.plane, (read) => isPlanar(read) && admissible(read));
-  const usual = openPlane(plane);
+export function writeAddress(query, state, defaults) {
+  const fields = new URLSearchParams(query);
+  const usual = fieldsOf({
+    ...defaults,
+    settings: usualSettings(state.scenario, defaults),
+    prompt: openingPrompt(state.plane),
+    attack: state.plane.epsilon,
+  });
+  for (const [name, text] of Object.entries(fieldsOf(state))) {
+    if (text === usual[name]) fields.delete(name);
+    else fields.set(name, text);
+  }
+  return fields.toString();
+}
+
+/**
+ * The state in `query`. A part that makes no sense keeps its default, and is named.
+ * @param {string} query @param {State} defaults @param {boolean} trains Whether "Train it" is on show.
+ * @returns {State}
+ */
+export function readAddress(query, defaults, trains) {
+  const reader = new Reader(new URLSearchParams(query));
+  const scenario = reader.choice("scenario", ["", ...Object.keys(SCENARIOS)]) ?? defaults.scenario;
+  const settings = reader.settings("", usualSettings(scenario, defaults), () => true);
+  const step = reader.whole("step", [0, LAST_STEP]) ?? 0;
+  const replayTo = trains && admissible(settings) ? step : 0;
+  const pretrained = {
+    plane: reader.settings("plane-", defaults.plane, (read) => isPlanar(read) && admissible(read)),
+    planeStep: reader.whole("plane-step", [0, LAST_STEP]) ?? defaults.planeStep,
+  };
+  const { plane, planeStep } =
+    replayTo && isPlanar(settings) ? { plane: settings, planeStep: replayTo } : pretrained;
+  const usual = openingPrompt(plane);
   const prompt = {
-    angle: reader.number("angle", [-360, 360]) ?? usual.prompt.angle,
-    demonstrations: reader.examples("points", plane, [0, MOST_DEMONSTRATIONS]) ?? usual.prompt.demonstrations,
-    query: reader.examples("query", plane, [1, 1])?.[0] ?? usual.prompt.query,
+    angle: reader.number("angle", [-360, 360]) ?? usual.angle,
+    demonstrations: reader.examples("points", [0, MOST_DEMONSTRATIONS]) ?? usual.demonstrations,
+    query: reader.examples("query", [1, 1])?.[0] ?? usual.query,
   };
   const state = {
     ...defaults,
     settings,
+    scenario: scenarioOf(settings) ?? scenario,
+    replayTo,
+    pretrained,
     plane,
-    prompt,
-    planeStep: reader.whole("plane-step", [0, LAST_STEP]) ?? usual.planeStep,
-    attack: reader.number("attack", limits.epsilon) ?? usual.attack,
-    layer: reader.whole("layer", [0, plane.depth]) ?? usual.layer,
+    planeStep,
+    prompt: framed(prompt, plane),
+    attack: reader.number("attack", limits.epsilon) ?? plane.epsilon,
+    layer: reader.whole("layer", [0, plane.depth]) ?? defaults.layer,
     model: reader.choice("model", MODELS) ?? defaults.model,
   };
   const refused = reader.refused.join(", ");
@@ -124,17 +171,17 @@ class Reader {
   /** @template {string} T @param {string} name @param {T[]} options */
   choice(name, options) {
     const chosen = options.find((option) => option === this.fields.get(name));
-    if (this.fields.has(name) && !chosen) this.refused.push(name);
+    if (this.fields.has(name) && chosen === undefined) this.refused.push(name);
     return chosen;
   }
 
   /**
    * Three numbers to an example.
-   * @param {string} name @param {Settings} plane @param {number[]} count
+   * @param {string} name @param {number[]} count
    */
-  examples(name, plane, count) {
+  examples(name, count) {
     /** @type {(example: Example) => boolean} */
-    const sound = ({ x, y }) => Math.abs(y) === 1 && norm(x) <= reachOf(plane);
+    const sound = ({ x, y }) => Math.abs(y) === 1 && norm(x) <= FARTHEST_POINT;
     const read = this.list(name, (values) => {
       const length = values.length / 3;
       return Number.isInteger(length) && within(length, count) && examplesFrom(values).every(sound);

@@ -1,12 +1,23 @@
 // The adversarial model as a format-1 record (see the manual's "The record format").
 
 import { accuracy, bayesDirection, dot, norm } from "../model/maths.js";
+import { Random } from "../model/random.js";
 import { radiusOf, sizesOf } from "../model/settings.js";
 
 /** @import { Progress } from "../model/run.js" */
 /** @import { Settings } from "../model/settings.js" */
 
 const IDLE_VARIANCE = 1e-6; // of the features that are not simulated, as in Eq. A1
+
+/**
+ * The tag at its end keeps apart runs that differ in anything else.
+ * @param {Settings} settings @param {Progress} model
+ */
+export function fileNameOf(settings, { step, weights }) {
+  const { epsilon, depth, demonstrations, seed } = settings;
+  const tag = new Random(seed, JSON.stringify([settings, weights])).counter.toString(16).padStart(8, "0");
+  return `playground-eps${epsilon}-L${depth}-N${demonstrations}-seed${seed}-step${step}-${tag}.json`;
+}
 
 /** @param {Settings} settings @param {Progress} model */
 export function recordOf(settings, model) {

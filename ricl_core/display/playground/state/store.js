@@ -1,7 +1,8 @@
 // The one state that all three views draw.
 
 import { PLANE, isPlanar } from "../model/settings.js";
-import { drawPrompt } from "./prompt.js";
+import { drawPrompt, framed } from "./prompt.js";
+import { scenarioOf } from "./scenarios.js";
 
 /** @import { Weights } from "../model/maths.js" */
 /** @import { Snapshot } from "../model/run.js" */
@@ -11,41 +12,70 @@ import { drawPrompt } from "./prompt.js";
 /**
  * @typedef {object} State
  * @property {Settings} settings The run in "Train it".
+ * @property {string} scenario The one that the reader started from, or "".
  * @property {Snapshot[]} history That run so far.
+ * @property {number} replayTo The step of a run that is being trained again, or 0.
  * @property {boolean} running
  * @property {boolean} restarted Whether a change of settings threw the last run away.
+ * @property {{plane: Settings, planeStep: number}} pretrained The next two, until the reader trains in the plane.
  * @property {Settings} plane The run in two dimensions whose models the other two views use.
  * @property {number} planeStep How far that run went.
  * @property {Pair<Weights> | null} weights Its weights, once the worker has found them.
  * @property {Prompt} prompt
+ * @property {boolean} dragging Whether a part of it is still on its way.
  * @property {number} attack The ε that the query faces.
  * @property {Model} model The model in "Look inside".
  * @property {number} layer Its layer on show, or 0 for the prompt.
+ * @property {string} view The one that the reader last used, or "".
  * @property {string} notice A problem that concerns every view.
  */
 
 const OPENING_ANGLE = 20;
 const PRETRAINING_STEPS = 100;
 
+/** @param {Settings} plane */
+export const openingPrompt = (plane, angle = OPENING_ANGLE) => drawPrompt(plane, angle, plane.seed);
+
+/** Whether the points on show are other than those that the page opens with. @param {State} state */
+export function hasOwnPrompt({ prompt, plane }) {
+  const { demonstrations, query } = openingPrompt(plane);
+  return JSON.stringify([prompt.demonstrations, prompt.query]) !== JSON.stringify([demonstrations, query]);
+}
+
 /**
- * The state in which the first two views open on the run `plane`.
- * @param {Settings} plane
+ * The changes that put the first two views on another run. What the reader has set stays.
+ * @param {State} state @param {Settings} plane
  */
-export function openPlane(plane) {
-  const prompt = drawPrompt(plane, OPENING_ANGLE, plane.seed);
-  return { plane, planeStep: PRETRAINING_STEPS, weights: null, prompt, attack: plane.epsilon, layer: 1 };
+export function moveToPlane(state, plane) {
+  if (plane === state.plane) return {};
+  return {
+    plane,
+    prompt: hasOwnPrompt(state) ? framed(state.prompt, plane) : openingPrompt(plane, state.prompt.angle),
+    attack: state.attack === state.plane.epsilon ? plane.epsilon : state.attack,
+    layer: Math.min(state.layer, plane.depth),
+  };
 }
 
 /** @param {Settings} settings @returns {State} */
 export function initialState(settings) {
-  const plane = openPlane(isPlanar(settings) ? settings : PLANE);
+  const plane = isPlanar(settings) ? settings : PLANE;
+  const pretrained = { plane, planeStep: PRETRAINING_STEPS };
   return {
-    ...plane,
     settings,
+    scenario: scenarioOf(settings) ?? "",
     history: [],
+    replayTo: 0,
     running: false,
     restarted: false,
+    pretrained,
+    ...pretrained,
+    weights: null,
+    prompt: openingPrompt(plane),
+    dragging: false,
+    attack: plane.epsilon,
     model: "adversarial",
+    layer: 1,
+    view: "",
     notice: "",
   };
 }

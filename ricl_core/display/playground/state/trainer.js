@@ -1,10 +1,12 @@
 // Train, Pause, Step and Reset. A run is fixed by its settings, so the page just asks the worker for its steps.
 
 import { LAST_STEP, admissible, forBoth, isPlanar } from "../model/settings.js";
-import { openPlane } from "./store.js";
+import { scenarioOf } from "./scenarios.js";
+import { moveToPlane } from "./store.js";
 
+/** @import { Weights } from "../model/maths.js" */
 /** @import { Snapshot } from "../model/run.js" */
-/** @import { Settings } from "../model/settings.js" */
+/** @import { Pair, Settings } from "../model/settings.js" */
 /** @import { Store } from "./store.js" */
 
 const LEAST_PAUSE_MS = 30; // between snapshots, so that even a quick run can be watched
@@ -23,6 +25,8 @@ export class Trainer {
     this.needs = needs;
     this.stepsAsked = 0;
     this.busy = false;
+    /** @type {WeakMap<object, Pair<Weights>>} */
+    this.pretrainedWeights = new WeakMap();
     this.script = URL.createObjectURL(new Blob([workerSource], { type: "text/javascript" }));
     this.worker = new Worker(this.script);
     this.worker.onerror = ({ message }) => {
@@ -42,7 +46,7 @@ export class Trainer {
   }
 
   pause() {
-    this.store.set({ running: false, restarted: false });
+    this.store.set({ running: false, restarted: false, replayTo: 0 });
   }
 
   step() {
@@ -55,22 +59,27 @@ export class Trainer {
     this.pause();
     this.stepsAsked = 0;
     this.store.set({ history: this.store.state.history.slice(0, 1) });
+    this.takeBack();
+    this.work();
   }
 
   /**
-   * New settings make a new run, which keeps going if the old one was.
+   * New settings make a new run, which trains at once if the old one was training or had finished.
    * @param {Partial<Settings>} changes
    */
   change(changes) {
-    const { history, restarted, running } = this.store.state;
+    const { history, restarted, running, replayTo, scenario } = this.store.state;
     const settings = { ...this.store.state.settings, ...changes };
     this.stepsAsked = 0;
     this.store.set({
       settings,
+      scenario: scenarioOf(settings) ?? scenario,
       history: [],
-      running: running && admissible(settings),
+      replayTo: 0,
+      running: (running || replayTo > 0 || !!history.at(-1)?.finished) && admissible(settings),
       restarted: restarted || history.length > 1,
     });
+    this.takeBack();
     this.work();
   }
 
@@ -93,46 +102,54 @@ export class Trainer {
   }
 
   wantedStep() {
-    const { settings, history, running } = this.store.state;
+    const { settings, history, running, replayTo } = this.store.state;
     const last = history.at(-1);
     if (!this.needs.run || !admissible(settings) || last?.finished) return null;
     if (!last) return 0;
+    if (replayTo) return Math.min(nextShown(last.step), replayTo);
     if (running) return nextShown(last.step);
     return this.stepsAsked ? last.step + 1 : null;
   }
 
   async pretrainPlane() {
-    const { plane, planeStep } = this.store.state;
-    const snapshot = await this.ask(plane, planeStep);
-    if (this.store.state.plane === plane) this.store.set(weightsOf(snapshot));
+    const { plane, planeStep, pretrained } = this.store.state;
+    const weights = weightsOf(await this.ask(plane, planeStep));
+    if (plane === pretrained.plane && planeStep === pretrained.planeStep)
+      this.pretrainedWeights.set(pretrained, weights);
+    const now = this.store.state;
+    if (now.plane === plane && now.planeStep === planeStep) this.store.set({ weights });
   }
 
   /** @param {number} step */
   async advance(step) {
-    const { settings } = this.store.state;
-    const pause = new Promise((resume) => setTimeout(resume, LEAST_PAUSE_MS));
+    const { settings, running: watched } = this.store.state;
+    const pause = watched && new Promise((resume) => setTimeout(resume, LEAST_PAUSE_MS));
     const [snapshot] = await Promise.all([this.ask(settings, step), pause]);
-    const { history, running, settings: current } = this.store.state;
+    const { history, running, replayTo, settings: current } = this.store.state;
     if (current !== settings || this.wantedStep() !== step) return; // the reader has moved on
 
     if (step > 0) this.stepsAsked = Math.max(0, this.stepsAsked - 1);
-    this.store.set({ history: [...history, snapshot], running: running && !snapshot.finished });
-    if (step > 0 && isPlanar(settings)) this.handOver(settings, snapshot);
+    const replaying = step < replayTo && !snapshot.finished;
+    this.store.set({
+      history: [...history, snapshot],
+      running: running && !snapshot.finished,
+      replayTo: replaying ? replayTo : 0,
+    });
+    if (step > 0 && isPlanar(settings) && !replaying) this.handOver(settings, snapshot);
   }
 
-  /**
-   * Gives the other views these weights. Their prompt stays unless the mixture is new.
-   * @param {Settings} settings @param {Snapshot} snapshot
-   */
+  /** Gives the other views these weights. @param {Settings} settings @param {Snapshot} snapshot */
   handOver(settings, snapshot) {
-    const { plane, layer } = this.store.state;
-    if (plane !== settings) {
-      const sameMixture =
-        String([plane.mean, plane.variances]) === String([settings.mean, settings.variances]);
-      const kept = { plane: settings, attack: settings.epsilon, layer: Math.min(layer, settings.depth) };
-      this.store.set(sameMixture ? kept : openPlane(settings));
-    }
-    this.store.set(weightsOf(snapshot));
+    const weights = weightsOf(snapshot);
+    this.store.set({ ...moveToPlane(this.store.state, settings), planeStep: snapshot.step, weights });
+  }
+
+  /** Returns the other views to their pretrained models, since the run that they used is gone. */
+  takeBack() {
+    const { state } = this.store;
+    const { plane, planeStep } = state.pretrained;
+    const weights = this.pretrainedWeights.get(state.pretrained) ?? null;
+    this.store.set({ ...moveToPlane(state, plane), planeStep, weights });
   }
 
   /** @param {Settings} settings @param {number} step @returns {Promise<Snapshot>} */
@@ -146,5 +163,5 @@ export class Trainer {
 
 /** @param {Snapshot} snapshot */
 function weightsOf(snapshot) {
-  return { weights: forBoth((model) => snapshot[model].weights), planeStep: snapshot.step };
+  return forBoth((model) => snapshot[model].weights);
 }

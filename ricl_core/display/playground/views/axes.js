@@ -20,7 +20,7 @@ export class Axes {
     this.bottom = height - MARGIN.bottom;
     this.grid = svg("g");
     // A curve that leaves the chart is cut off there.
-    this.marks = svg("svg", { width: WIDTH, height: this.bottom + 4, overflow: "hidden" });
+    this.marks = svg("svg", { width: WIDTH, height: this.bottom + 7, overflow: "hidden" });
     const title = caption("pg-tick", [(MARGIN.left + WIDTH - MARGIN.right) / 2, height - 7], xTitle);
     this.element = svg(
       "svg",

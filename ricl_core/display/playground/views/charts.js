@@ -19,6 +19,7 @@ import { NAMES, percent } from "./words.js";
 
 const BAYES = /** @type {const} */ ({ standard: "standard-bayes", adversarial: "robust-bayes" });
 const STEP_AXIS = { from: 0, to: LAST_STEP, ticks: [0, 20, 100, 250, LAST_STEP], warp: Math.sqrt };
+const END_SPOT = { standard: 6, adversarial: 3.5 }; // so that both show where they coincide
 const LEAST_LOSS = 1e-5; // separable tasks drive the loss towards zero for ever
 
 /** @param {Store} store */
@@ -42,7 +43,7 @@ export function progressCharts(store) {
  * How the minimiser of each model's loss scores.
  * @param {Settings} settings @returns {Goals}
  */
-function goalsOf(settings) {
+export function goalsOf(settings) {
   const radius = radiusOf(settings);
   return forBoth((model) => {
     const trainedAt = model === "standard" ? 0 : radius;
@@ -92,16 +93,16 @@ function curveChart(measure, title) {
       const values = [...levels, ...MODELS.flatMap((model) => curves[model].map(([, value]) => value))];
       axes.rule(STEP_AXIS, measure === "loss" ? lossAxis(values) : percentAxis(measure, levels, last));
       axes.marks.replaceChildren(
-        ...levels.map((level, i) =>
-          line(`pg-line pg-${BAYES[MODELS[i]]}`, [axes.at(0, level), axes.at(LAST_STEP, level)]),
-        ),
         ...MODELS.flatMap((model) => {
           const points = curves[model].map(([step, value]) => axes.at(step, value));
           return [
             line(`pg-line pg-${model}`, points),
-            ...points.slice(-1).map((end) => circle(`pg-spot pg-${model}`, end, 4)),
+            ...points.slice(-1).map((end) => circle(`pg-spot pg-${model}`, end, END_SPOT[model])),
           ];
         }),
+        ...levels.map((level, i) =>
+          line(`pg-line pg-${BAYES[MODELS[i]]}`, [axes.at(0, level), axes.at(LAST_STEP, level)]),
+        ),
       );
       readouts.replaceChildren(
         ...MODELS.flatMap((model) => [
@@ -148,8 +149,8 @@ function directionChart() {
     show(history, goals, settings) {
       const last = history.at(-1);
       const rules = [
-        ...MODELS.map((model) => ({ rule: BAYES[model], h: goals?.[model].direction ?? null })),
         ...MODELS.map((model) => ({ rule: model, h: last?.[model].direction ?? null })),
+        ...MODELS.map((model) => ({ rule: BAYES[model], h: goals?.[model].direction ?? null })),
       ];
       const planar = isPlanar(settings);
       plane.style.display = planar ? "" : "none";

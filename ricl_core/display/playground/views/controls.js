@@ -1,13 +1,13 @@
 // Buttons, sliders and dragging, by mouse, touch and keyboard.
 
-import { norm } from "../model/maths.js";
+import { add, norm } from "../model/maths.js";
 import { assign, html, write } from "./dom.js";
 import { plain } from "./words.js";
 
 /** @import { Settings } from "../model/settings.js" */
 /** @import { Attributes, Child } from "./dom.js" */
 
-/** @param {Child | Child[]} content @param {() => void} press @param {Attributes} attributes */
+/** @param {Child | Child[]} content @param {(event: MouseEvent) => void} press @param {Attributes} attributes */
 export function button(content, press, attributes = {}) {
   const element = html("button", { type: "button", ...attributes }, ...[content].flat());
   element.addEventListener("click", press);
@@ -56,32 +56,50 @@ export function pointerAt({ clientX, clientY }, picture) {
   return [x, y];
 }
 
+/** Where each handle that is being dragged was taken, from its centre. @type {WeakMap<Element, number[]>} */
+const grips = new WeakMap();
+
+/** A handle's centre is its own origin. @param {SVGGElement} handle */
+function centreOf(handle) {
+  const { e, f } = handle.transform.baseVal.getItem(0).matrix;
+  return [e, f];
+}
+
+/** The handle whose dot is nearest. @param {SVGSVGElement} picture @param {number[]} pointer */
+function nearestHandle(picture, pointer) {
+  const handles = /** @type {SVGGElement[]} */ ([...picture.querySelectorAll(".pg-handle")]);
+  const distances = handles.map(
+    (handle) =>
+      norm(add(pointer, centreOf(handle), -1)) - Number(handle.querySelector(".pg-dot")?.getAttribute("r")),
+  );
+  return handles[distances.indexOf(Math.min(...distances))];
+}
+
 /**
- * Tells `move` where the pointer drags `handle`, whose centre is its own origin.
+ * Tells `move` where the pointer drags `handle`.
  * @param {SVGGElement} handle @param {(to: number[]) => void} move
  */
 export function onDrag(handle, move) {
-  /** @type {number[] | null} */
-  let grip = null;
   const picture = () => /** @type {SVGSVGElement} */ (handle.ownerSVGElement);
   // A finger on a handle must not scroll the page. Anywhere else it should.
   handle.addEventListener("touchstart", (event) => event.preventDefault(), { passive: false });
   handle.addEventListener("pointerdown", (event) => {
     if (event.button) return;
-    const [x, y] = pointerAt(event, picture());
-    const { e, f } = handle.transform.baseVal.getItem(0).matrix;
-    grip = [x - e, y - f];
-    handle.setPointerCapture(event.pointerId);
-    handle.focus({ preventScroll: true });
+    const pointer = pointerAt(event, picture());
+    // A finger's targets are wide and overlap, so the one on top may be a neighbour's.
+    const taken = event.pointerType === "touch" ? nearestHandle(picture(), pointer) : handle;
+    grips.set(taken, add(pointer, centreOf(taken), -1));
+    taken.setPointerCapture(event.pointerId);
+    taken.focus({ preventScroll: true });
   });
   handle.addEventListener("pointermove", (event) => {
-    const [x, y] = pointerAt(event, picture());
-    if (grip) move([x - grip[0], y - grip[1]]);
+    const grip = grips.get(handle);
+    if (grip) move(add(pointerAt(event, picture()), grip, -1));
   });
-  handle.addEventListener("lostpointercapture", () => (grip = null));
+  handle.addEventListener("lostpointercapture", () => grips.delete(handle));
 }
 
-/** @param {SVGElement} element @param {Record<string, () => void>} actions One for each key's name. */
+/** @param {GlobalEventHandlers} element @param {Record<string, () => void>} actions One for each key's name. */
 export function onKeys(element, actions) {
   element.addEventListener("keydown", (event) => {
     if (!Object.hasOwn(actions, event.key) || event.altKey || event.ctrlKey || event.metaKey) return;

@@ -2,7 +2,7 @@
 
 import { runLayers } from "../model/maths.js";
 import { MODELS } from "../model/settings.js";
-import { newTask, reachOf, rotated } from "../state/prompt.js";
+import { newTask, rotated } from "../state/prompt.js";
 import { largest, shade } from "./colour.js";
 import { button } from "./controls.js";
 import { assign, box, html, write } from "./dom.js";
@@ -35,7 +35,11 @@ export function insideView(store) {
     { class: "pg-primary pg-next" },
   );
   const status = html("p", { class: "pg-status", role: "status" });
-  const body = box("pg-columns pg-even", diagram.element, box("pg-stack", flow.element, stepper.element));
+  const body = box(
+    "pg-columns pg-even",
+    diagram.element,
+    box("pg-stack pg-flow", flow.element, stepper.element),
+  );
 
   /** @param {State} state */
   function draw(state) {
@@ -52,7 +56,7 @@ export function insideView(store) {
     const stages = [layers[0].before, ...layers.map(({ after }) => after)];
     const slots = stages.map((tokens) => tokens[tokens.length - 1][2]);
     diagram.show(layers[Math.max(shown - 1, 0)], shown > 0);
-    flow.show(stages, shown, reachOf(plane));
+    flow.show(stages, shown, state.prompt.reach);
     stepper.show(slots, shown);
     const cutShort = layers.length < plane.depth;
     write(

@@ -2,7 +2,7 @@
 
 import { add, dot, norm, rotate } from "../model/maths.js";
 import { Random } from "../model/random.js";
-import { MOST_DEMONSTRATIONS, drawExample, newTask, place, reachOf } from "../state/prompt.js";
+import { MOST_DEMONSTRATIONS, drawExample, newTask, place } from "../state/prompt.js";
 import { shade } from "./colour.js";
 import { arrowKeys, button, onDrag, onKeys, pointerAt } from "./controls.js";
 import { RIM, fromPixels, toPixels } from "./disc.js";
@@ -14,28 +14,31 @@ import { labelOf, signed } from "./words.js";
 /** @import { Store } from "../state/store.js" */
 
 const QUERY = -1; // its index, beside the demonstrations' 0, 1, …
+const NONE = -2;
 const KEY_STEP = 5; // in pixels, or in degrees
 
 export class PromptEditor {
   /** @param {Store} store */
   constructor(store) {
     this.store = store;
-    this.selected = QUERY;
+    this.selected = NONE;
     /** @type {SVGGElement[]} */
     this.handles = [];
     this.points = svg("g");
     this.query = this.handle(QUERY);
     this.knob = this.rotationKnob();
-    this.adders = [1, -1].map((y) => button(`Add ${labelOf(y)}`, () => this.addTypical(y)));
+    this.adders = [1, -1].map((y) => button(`Add ${labelOf(y)}`, (click) => this.addTypical(y, click)));
+    this.relabeller = button("Relabel", () => this.relabel());
     this.remover = button("Remove", () => this.remove());
     this.toolbar = box(
       "pg-toolbar",
-      button("New task", () => this.change(newTask(store.state.plane)), { class: "pg-primary" }),
+      button("New task", () => this.replace(newTask(store.state.plane)), { class: "pg-primary" }),
       ...this.adders,
-      button("Relabel", () => this.relabel()),
+      this.relabeller,
       this.remover,
-      button("Clear", () => this.change({ demonstrations: [] })),
+      button("Clear", () => this.replace({ demonstrations: [] })),
     );
+    onKeys(this.toolbar, this.editingKeys());
     store.watch(["prompt", "plane"], () => this.draw());
   }
 
@@ -46,6 +49,12 @@ export class PromptEditor {
   /** @param {Partial<Prompt>} changes */
   change(changes) {
     this.store.set({ prompt: { ...this.prompt, ...changes } });
+  }
+
+  /** @param {Partial<Prompt>} changes */
+  replace(changes) {
+    this.change(changes);
+    this.select(NONE);
   }
 
   /** @param {number} index */
@@ -65,9 +74,10 @@ export class PromptEditor {
   }
 
   remove() {
-    if (this.selected === QUERY) return;
+    if (this.selected < 0) return;
     this.change({ demonstrations: this.prompt.demonstrations.toSpliced(this.selected, 1) });
-    this.select(Math.min(this.selected, this.prompt.demonstrations.length - 1));
+    const count = this.prompt.demonstrations.length;
+    this.select(count ? Math.min(this.selected, count - 1) : NONE);
   }
 
   /** @param {Example} example */
@@ -78,19 +88,23 @@ export class PromptEditor {
     this.select(demonstrations.length);
   }
 
-  /** @param {number} y */
-  addTypical(y) {
+  /** @param {number} y @param {MouseEvent} click */
+  addTypical(y, click) {
     this.append(drawExample(this.store.state.plane, y, new Random(Math.random(), "example")));
+    if (click.detail) this.focusSelected(); // pressed by a key, the button keeps the focus to be pressed again
   }
 
   /**
-   * A click on an empty part of `picture` adds a point of the nearer class.
+   * A click on an empty part of `picture` adds a point of the nearer class. The store hears of each drag in it.
    * @param {SVGSVGElement} picture
    */
-  addOnClick(picture) {
+  attach(picture) {
+    picture.addEventListener("gotpointercapture", () => this.store.set({ dragging: true }));
+    picture.addEventListener("lostpointercapture", () => this.store.set({ dragging: false }));
     picture.querySelector(".pg-face")?.addEventListener("click", (event) => {
       const x = this.pointAt(pointerAt(/** @type {MouseEvent} */ (event), picture));
       this.append({ x, y: dot(x, this.store.state.plane.mean) < 0 ? -1 : 1 });
+      this.focusSelected();
     });
   }
 
@@ -106,13 +120,13 @@ export class PromptEditor {
 
   /** @param {number[]} pixels */
   pointAt(pixels) {
-    const { plane } = this.store.state;
-    return place(rotate(fromPixels(pixels, reachOf(plane)), -this.prompt.angle), plane);
+    const { angle, reach } = this.prompt;
+    return place(rotate(fromPixels(pixels, reach), -angle), reach);
   }
 
   /** @param {number} index */
   pixelsOf(index) {
-    return toPixels(rotate(this.example(index).x, this.prompt.angle), reachOf(this.store.state.plane));
+    return toPixels(rotate(this.example(index).x, this.prompt.angle), this.prompt.reach);
   }
 
   /** @param {number} index */
@@ -131,25 +145,32 @@ export class PromptEditor {
       this.select(((index + 1 + move + count) % count) - 1);
       this.focusSelected();
     };
-    const discard = () => {
-      this.remove();
-      this.focusSelected();
-    };
     element.addEventListener("focus", () => this.select(index));
     element.addEventListener("dblclick", () => this.relabel());
     onDrag(element, (pixels) => this.edit(index, { x: this.pointAt(pixels) }));
     onKeys(element, {
-      ...arrowKeys((right, up) =>
-        this.edit(index, { x: this.pointAt(add(this.pixelsOf(index), [right, -up], KEY_STEP)) }),
-      ),
+      ...this.editingKeys(),
       Enter: () => this.relabel(),
       " ": () => this.relabel(),
-      Delete: discard,
-      Backspace: discard,
       PageDown: () => visit(1),
       PageUp: () => visit(-1),
     });
     return element;
+  }
+
+  /** They act on the selected point, from the toolbar too. */
+  editingKeys() {
+    const discard = () => {
+      if (this.selected < 0) return;
+      this.remove();
+      this.focusSelected();
+    };
+    const nudges = arrowKeys((right, up) => {
+      const index = this.selected;
+      if (index !== NONE)
+        this.edit(index, { x: this.pointAt(add(this.pixelsOf(index), [right, -up], KEY_STEP)) });
+    });
+    return { ...nudges, Delete: discard, Backspace: discard };
   }
 
   rotationKnob() {
@@ -180,7 +201,7 @@ export class PromptEditor {
   draw() {
     const { angle, demonstrations } = this.prompt;
     const count = demonstrations.length;
-    if (this.selected >= count) this.selected = QUERY;
+    if (this.selected >= count) this.selected = NONE;
     this.handles.splice(count).forEach((element) => element.remove());
     while (this.handles.length < count)
       this.handles.push(this.points.appendChild(this.handle(this.handles.length)));
@@ -191,7 +212,8 @@ export class PromptEditor {
       transform: `translate(${toPixels(rotate([RIM, 0], angle), RIM)}) rotate(${-angle})`,
       "aria-valuenow": angle,
     });
-    this.remover.disabled = this.selected === QUERY;
+    this.relabeller.disabled = this.selected === NONE;
+    this.remover.disabled = this.selected < 0;
     for (const adder of this.adders) adder.disabled = count >= MOST_DEMONSTRATIONS;
   }
 

@@ -2,7 +2,7 @@
 
 import { accuracy, attack, bayesDirection, contextOf, direction, dot, rotate, unit } from "../model/maths.js";
 import { MODELS, admissible, forBoth, radiusOf } from "../model/settings.js";
-import { MOST_DEMONSTRATIONS, reachOf, rotated } from "../state/prompt.js";
+import { MOST_DEMONSTRATIONS, rotated } from "../state/prompt.js";
 import { epsilonStops, slider } from "./controls.js";
 import { RIM, boundary, clouds, disc, legend, toPixels } from "./disc.js";
 import { box, circle, html, line, svg, write } from "./dom.js";
@@ -36,7 +36,7 @@ export function promptView(store) {
   const strength = slider("Attack on the query, ε", (value) => store.set({ attack: value }));
   const cards = box("pg-cards");
   const verdict = html("p", { class: "pg-status", role: "status" });
-  editor.addOnClick(picture);
+  editor.attach(picture);
 
   store.watch(["prompt", "plane", "weights", "attack"], (state) => {
     const { plane, prompt, weights } = state;
@@ -50,10 +50,10 @@ export function promptView(store) {
     };
 
     scene.replaceChildren(
-      ...clouds(plane, prompt.angle, reachOf(plane)),
+      ...clouds(plane, prompt.angle, prompt.reach),
+      ...MODELS.flatMap((model) => boundary(model, replies[model].theta)),
       ...boundary("standard-bayes", rotate(standardBayes, prompt.angle)),
       ...boundary("robust-bayes", robustBayes ? rotate(robustBayes, prompt.angle) : null),
-      ...MODELS.flatMap((model) => boundary(model, replies[model].theta)),
     );
     attacks.replaceChildren(...attackMarks(state, replies));
     cards.replaceChildren(
@@ -99,17 +99,18 @@ function consult({ weights, plane, prompt, attack: epsilon }, model) {
  * @param {State} state @param {Pair<Reply>} replies
  */
 function attackMarks({ plane, prompt, attack: epsilon }, replies) {
-  const reach = reachOf(plane);
+  const { reach } = prompt;
   const centre = toPixels(rotate(prompt.query.x, prompt.angle), reach);
   const moves = MODELS.flatMap((model) => {
     const { moved, outcomes } = replies[model];
     if (!moved || !epsilon) return [];
     const tip = toPixels(moved, reach);
     const glyph = outcomes.attacked.margin > 0 ? TICK : CROSS;
+    const half = model === "standard" ? 10 : 7.5; // so that both show where they coincide
     const badge = svg(
       "g",
       { class: `pg-${model}`, transform: `translate(${tip})`, "data-attack": model },
-      svg("rect", { class: "pg-spot", x: -8, y: -8, width: 16, height: 16, rx: 4 }),
+      svg("rect", { class: "pg-spot", x: -half, y: -half, width: 2 * half, height: 2 * half, rx: 4 }),
       svg("path", { class: "pg-glyph", d: glyph }),
     );
     return [line(`pg-move pg-${model}`, [centre, tip]), badge];
@@ -148,7 +149,7 @@ function verdictOn(y, replies) {
 }
 
 /**
- * Counts the prompts read, and compares every weight with its value at the first of them.
+ * Counts the prompts read, a drag as one, and compares every weight with its value at the first of them.
  * @param {Store} store
  */
 function tally(store) {
@@ -159,8 +160,8 @@ function tally(store) {
   let before = [];
   let run = "";
   store.watch(
-    ["prompt", "weights", "running"],
-    ({ prompt, weights, plane, planeStep, settings, running }) => {
+    ["prompt", "weights", "running", "dragging"],
+    ({ prompt, weights, plane, planeStep, settings, running, dragging }) => {
       if (!weights) return;
       const now = MODELS.flatMap((model) => weights[model].flat());
       const thisRun = JSON.stringify([plane, planeStep]);
@@ -168,10 +169,11 @@ function tally(store) {
         run = thisRun;
         before = now;
         prompts = 1;
-      } else if (prompt !== lastPrompt) {
+        lastPrompt = prompt;
+      } else if (prompt !== lastPrompt && !dragging) {
         prompts++;
+        lastPrompt = prompt;
       }
-      lastPrompt = prompt;
       const changed = now.filter((value, i) => value !== before[i]).length;
       const learning = running && settings === plane;
       const count = `Prompts read: ${prompts}. Weights changed: ${changed}.`;

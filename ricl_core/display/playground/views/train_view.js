@@ -2,12 +2,14 @@
 
 import limits from "../limits.json" with { type: "json" };
 import { LAST_STEP, MODELS, admissible, isPlanar, radiusOf, sizesOf } from "../model/settings.js";
-import { recordOf } from "../state/record.js";
+import { fileNameOf, recordOf } from "../state/record.js";
+import { SCENARIOS, scenarioOf } from "../state/scenarios.js";
+import { hasOwnPrompt } from "../state/store.js";
 import { progressCharts } from "./charts.js";
 import { button, epsilonStops, slider } from "./controls.js";
 import { legend } from "./disc.js";
 import { assign, box, html, write } from "./dom.js";
-import { SCENARIOS } from "./scenarios.js";
+import { explainOutcome } from "./outcome.js";
 import { spectrumEditor } from "./spectrum.js";
 import { counted, plain, tooStrong } from "./words.js";
 
@@ -17,12 +19,13 @@ import { counted, plain, tooStrong } from "./words.js";
 
 const DEPTHS = Array.from({ length: limits.depth[1] }, (_, i) => i + 1);
 const PROMPT_LENGTHS = [1, 2, 3, 5, 10, 20, 50, 100, 300, 1000, 10_000, 100_000];
+const OWN_SETTINGS = "These settings are your own. Each button above starts a ready-made experiment.";
 
 /** @param {Store} store @param {Trainer} trainer */
 export function trainView(store, trainer) {
   const status = html("p", { class: "pg-status", role: "status" });
   const method = html("p", { class: "pg-help" });
-  store.watch(["settings", "history", "running", "restarted"], (state) =>
+  store.watch(["settings", "history", "running", "restarted", "replayTo", "prompt"], (state) =>
     write(status, report(state, trainer.needs.plane)),
   );
   store.watch(["settings"], ({ settings }) => write(method, methodOf(settings)));
@@ -41,23 +44,22 @@ export function trainView(store, trainer) {
 /** @param {Store} store @param {Trainer} trainer */
 function scenarioPicker(store, trainer) {
   const lesson = html("p", { class: "pg-lesson" });
-  const chips = SCENARIOS.map(({ name, settings }) =>
-    button(name, () => {
+  const keys = Object.keys(SCENARIOS);
+  const chips = keys.map((key) =>
+    button(SCENARIOS[key].name, () => {
       trainer.reset();
-      trainer.change({ ...settings, seed: store.state.settings.seed });
+      trainer.change({ ...SCENARIOS[key].settings, seed: store.state.settings.seed });
       trainer.play();
     }),
   );
-  store.watch(["settings"], ({ settings }) => {
-    const chosen = SCENARIOS.find(
-      (scenario) =>
-        JSON.stringify({ ...scenario.settings, seed: settings.seed }) === JSON.stringify(settings),
+  store.watch(["settings", "scenario"], ({ settings, scenario }) => {
+    const exact = scenarioOf(settings);
+    chips.forEach((chip, i) =>
+      assign(chip, { "aria-pressed": keys[i] === scenario && (exact ? true : "mixed") }),
     );
-    chips.forEach((chip, i) => assign(chip, { "aria-pressed": SCENARIOS[i] === chosen }));
-    write(
-      lesson,
-      chosen?.lesson ?? "These settings are your own. Each button above starts a ready-made experiment.",
-    );
+    const origin =
+      scenario && !exact ? `You have changed “${SCENARIOS[scenario].name}”, whose lesson was this. ` : "";
+    write(lesson, scenario ? origin + SCENARIOS[scenario].lesson : OWN_SETTINGS);
   });
   return box("pg-pile", box("pg-toolbar pg-chips", ...chips), lesson);
 }
@@ -104,22 +106,25 @@ function download({ settings, history }) {
   const model = history[history.length - 1].adversarial;
   const file = new Blob([`${JSON.stringify(recordOf(settings, model))}\n`], { type: "application/json" });
   const href = URL.createObjectURL(file);
-  html("a", { href, download: `playground-transformer-seed${settings.seed}-step${model.step}.json` }).click();
+  html("a", { href, download: fileNameOf(settings, model) }).click();
   setTimeout(() => URL.revokeObjectURL(href), 60_000); // the browser may still be reading it
 }
 
 /** @param {State} state @param {boolean} sharing Whether the other two views are on show. */
-function report({ settings, history, running, restarted }, sharing) {
+function report(state, sharing) {
+  const { settings, history, running, restarted, replayTo } = state;
   const last = history.at(-1);
   if (!admissible(settings)) return tooStrong(settings);
+  if (replayTo) return "Training this run again, up to the step at which it was left…";
   const sentences = [];
   if (restarted && !last?.finished)
     sentences.push("The settings changed, so the run went back to its start.");
   if (last?.finished) {
     sentences.push(
       last.step < LAST_STEP
-        ? "Finished: neither loss falls any further."
+        ? "Finished: neither model gains any more on held-out prompts."
         : `Finished: a run ends at step ${LAST_STEP}.`,
+      ...explainOutcome(settings, last),
     );
   } else if (running) {
     sentences.push("Both models are learning from the same tasks.");
@@ -128,13 +133,19 @@ function report({ settings, history, running, restarted }, sharing) {
       last?.step ? "Paused." : "Both models start from the same small random weights. Press Train.",
     );
   }
+  const jumps = MODELS.filter((model) => last?.[model].jump).map(
+    (model) => `the ${model} model at step ${last?.[model].jump}`,
+  );
+  if (jumps.length) sentences.push(`After a stall, a second start took over in ${jumps.join(", and ")}.`);
   if (MODELS.some((model) => last?.[model].overflows)) {
     sentences.push(
       "A model overflows on some test prompts, which count as wrong. Fewer layers or more demonstrations cure that.",
     );
   }
   if (sharing && last?.step && isPlanar(settings))
-    sentences.push("The two views above now use these weights.");
+    sentences.push(
+      `The two views above now use these weights${hasOwnPrompt(state) ? ", on the prompt that you made" : ""}.`,
+    );
   return sentences.join(" ");
 }
 
@@ -144,6 +155,7 @@ function methodOf(settings) {
   const idle = settings.dimension - settings.mean.length;
   const training = `Seed ${settings.seed} draws ${tasks} tasks of ${queries} queries each.
     A few steps of Adam, and then BFGS, lower the loss on those, so it can dip below its Bayes line.
+    Each model stops where its loss on held-out prompts is least.
     Accuracies are means over ${tests} other tasks.`;
   const leftOut = `The mixture has d = ${settings.dimension}, but the page leaves out ${counted(idle, "feature")}
     with no mean and next to no variance. The attack's radius stays ε√d = ${plain(radiusOf(settings))}.`;
