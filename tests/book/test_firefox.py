@@ -4,7 +4,7 @@ import os
 import shutil
 
 import pytest
-from marionette_driver import By, Wait
+from marionette_driver import By, Wait, errors
 from marionette_driver.marionette import Marionette
 
 BOUNDARY = "[data-view=prompt] .pg-disc .pg-line.pg-adversarial"
@@ -16,7 +16,8 @@ def firefox(tmp_path):
     program = shutil.which("firefox-esr") or shutil.which("firefox")
     if not program:
         pytest.fail("No Firefox.") if os.environ.get("CI") else pytest.skip("No Firefox.")
-    driver = Marionette(bin=program, app="fxdesktop", port=0, headless=True, gecko_log=str(tmp_path))
+    folders = {"workspace": str(tmp_path), "gecko_log": str(tmp_path)}
+    driver = Marionette(bin=program, app="fxdesktop", port=0, headless=True, **folders)
     try:
         driver.start_session()
         driver.timeout.implicit = 120
@@ -29,7 +30,7 @@ def test_the_playground_works_in_firefox(firefox, site):
     def find(selector):
         return firefox.find_element(By.CSS_SELECTOR, selector)
 
-    until = Wait(firefox, timeout=120).until
+    until = Wait(firefox, timeout=120, ignored_exceptions=errors.StaleElementException).until
     firefox.navigate(f"{(site / 'book/playground.html').as_uri()}?plane-step=30&depth=2")
     before = until(lambda _: find(BOUNDARY).get_attribute("points"))
 
@@ -44,7 +45,6 @@ def test_the_playground_works_in_firefox(firefox, site):
         "arguments[0].scrollIntoView({block: 'center', behavior: 'instant'})", [find(".pg-go")]
     )
     find(".pg-go").click()
-    until(
-        lambda _: firefox.execute_script("return parseFloat(arguments[0].textContent) > 75", [find(ACCURACY)])
-    )
+    accuracy = "return parseFloat(document.querySelector(arguments[0]).textContent)"
+    until(lambda _: (firefox.execute_script(accuracy, [ACCURACY]) or 0) > 75)
     assert "NaN" not in find(".playground").get_property("innerHTML")

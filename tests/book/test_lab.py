@@ -61,6 +61,9 @@ def folder(lab):
     shutil.copytree(ROOT / "book", lab.folder / "book")
     (folder := lab.folder / "notebooks").mkdir()
     chapter = in_lab_form(ROOT / "notebooks/02_robust_bayes.ipynb")
+    proof = next(cell for cell in chapter.cells if '<details class="proof">' in cell.source)
+    # Each reload would typeset all the rest of the prose again.
+    chapter.cells = [cell for cell in chapter.cells if cell.cell_type == "code" or cell is proof]
     links = "[Far down the refresher](../book/refresher.md#losses-and-training), [the map](../book/results_map.md)"
     chapter.cells.append(nbformat.v4.new_markdown_cell(respell_links(links, folder)))
     chapter.cells.append(nbformat.v4.new_code_cell(ADDED_CELL))

@@ -55,7 +55,7 @@ def axes(page):
 def drag_to_zoom(page):
     page.mouse.move(*place(page, ".plot", 0.3, 0.2))
     page.mouse.down()
-    page.mouse.move(*place(page, ".plot", 0.7, 0.6), steps=5)
+    page.mouse.move(*place(page, ".plot", 0.7, 0.83), steps=5)  # down to the floor, which no move shifts
     page.mouse.up()
     page.get_by_role("button", name="Reset zoom").wait_for()
 

@@ -125,7 +125,7 @@ def test_own_idea_predicts_and_trains_for_the_readers_mixture():
         ("10_demonstrations", {"slack": 0}, "slack must be above 0"),
         ("10_demonstrations", {"tolerance": 5}, "tolerance must be a fraction"),
         ("11_experiments", {"depth_folder": ricl.recorded_results("tasks")}, "reproduce/depth.ipynb"),
-        ("images", {"folder": ricl.recorded_results("depth")}, "reproduce/images.ipynb"),
+        ("12_images", {"folder": ricl.recorded_results("depth")}, "reproduce/images.ipynb"),
         ("14_own_idea", {"epsilon": 3}, "erase the mean"),
         ("14_own_idea", {"depth": 0}, "depth must be a whole number"),
     ],
