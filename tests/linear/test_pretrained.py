@@ -5,9 +5,11 @@ import pytest
 import torch
 
 import ricl_core as ricl
+from benchmarks.pretrained import extreme_cosines, extreme_prompt
 from ricl_core.linear import PretrainedTransformer, compare_rules, prompt_units
 from ricl_core.linear.families import draw_prompts
 from ricl_core.linear.pretrained import shipped_model
+from ricl_core.linear.pretraining import stable_layers
 
 
 def statistics(x, y):
@@ -81,3 +83,42 @@ def test_a_bad_family_is_refused_by_name(family, message):
 def test_weights_that_mix_the_eigenvectors_are_refused():
     with pytest.raises(ValueError, match="p_x = 0 or q_y = 0"):
         PretrainedTransformer.from_coefficients(torch.ones(2, 4))
+
+
+def test_the_shipped_weights_keep_up_with_the_plug_in_rule():
+    errors = compare_rules(shipped_model(), tasks=600, seed=5)
+    gaps = 100 * (errors.model - errors.plug_in)
+    assert gaps.mean() < 0.3
+    assert gaps.groupby(np.digitize(errors.kappa, [0, 0.15, 0.3, 0.5], right=True)).mean().max() < 0.5
+    assert gaps[errors.demonstrations < 50].mean() < 0
+    assert errors.no_attack.mean() > errors.model.mean() + 0.05
+
+
+@pytest.mark.filterwarnings("error")
+def test_no_extreme_prompt_overflows_or_turns_the_direction_against_m():
+    assert (extreme_cosines(range(300)) > 0).all()
+
+
+def test_any_weights_that_pretraining_can_reach_are_safe_too():
+    rng = np.random.default_rng(0)
+    prompts = [statistics(x, np.where(positive, 1, -1)) for x, positive in map(extreme_prompt, range(30))]
+    for _ in range(10):
+        model = PretrainedTransformer.from_coefficients(
+            stable_layers(torch.tensor(rng.normal(0, 4, (16, 2))))
+        )
+        for _, m, covariance in (prompt for prompt in prompts if len(prompt[1]) < 50):
+            assert model.directions(m, covariance, rng.random() * np.linalg.norm(m), 100) @ m > 0
+
+
+def test_directions_take_a_batch_and_the_edges_of_their_range():
+    model, m, covariance = shipped_model(), np.array([3.0, 4.0]), np.diag([1.0, 9.0])
+    weak, at_limit, past_limit = model.directions([m] * 3, [covariance] * 3, [1, 5, 50], 100)
+    assert weak == pytest.approx(model.directions(m, covariance, 1, 100))
+    assert at_limit == pytest.approx(past_limit)
+    assert weak @ m < at_limit @ m
+    assert model.directions(m, 0 * covariance, 1, 2) == pytest.approx(m / 5)
+    assert not model.directions(0 * m, covariance, 1, 100).any()
+    with pytest.raises(ValueError, match="radius must be at least 0"):
+        model.directions(m, covariance, -1, 100)
+    with pytest.raises(ValueError, match="must have shapes"):
+        model.directions(m, [1, 9], 1, 100)
