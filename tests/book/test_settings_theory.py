@@ -116,6 +116,13 @@ def test_gradient_flow_starts_at_the_mean_and_nears_the_bayes_rule():
     assert "$r = 2$" in chapter.prose[0]
 
 
+@pytest.mark.slow
+def test_gradient_flow_finishes_on_large_features():
+    chapter = edited("08_gradient_flow", [10, 20], [[40, 15], [15, 300]], 4)
+    few, many = (number(shown(chapter, "flow_view", T=T)[1]["Excess"]) for T in (10, 3000))
+    assert 0 < many < few / 5
+
+
 def test_accuracy_prices_the_readers_mixture():
     chapter = edited("09_accuracy")
     (plot,), readouts = shown(chapter, "frontier_view")
