@@ -27,7 +27,7 @@ from .linear.scoring.models import uncompiled
 from .linear.scoring.score import Score
 from .own_data.encoder import Column
 from .own_data.jobs import LATEST
-from .own_data.predictor import Predictor
+from .own_data.predictor import Predictor, pretrained
 from .theory import GaussianMixture
 from .theory.checks import real_number, whole_number
 
@@ -147,7 +147,9 @@ def _predictor(record: Record, path: Path) -> Any:
             transformer = LinearTransformer.from_matrices(record["P"], record["Q"])
     except ValueError as error:
         raise DamagedRecord(f"{path} is damaged in its weights: {error}") from error
-    model = Predictor(transformer, priors="data" if is_pretrained else "equal")
+    model = (
+        pretrained(transformer) if isinstance(transformer, PretrainedTransformer) else Predictor(transformer)
+    )
     with suppress(KeyError, TypeError, ValueError):  # a reader's own job need not say what it trained on
         length = int(config.get("demonstrations") or config["test_demonstrations"])
         model = replace(model, trained_on=(GaussianMixture(**config["mixture"]), length))

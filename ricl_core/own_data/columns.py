@@ -70,8 +70,8 @@ def _kind(column: pd.Series, parse: Callable[[Any], float]) -> str:
     # A number with the wrong decimal mark is still no category.
     is_number = cells.map(parse).notna() | cells.str.fullmatch(r"[-+−]?\d*[.,]\d+")
     others, distinct = cells[~is_number & ~cells.isin(NUMBER_GAPS)], cells.nunique()
-    if others.empty and not is_number.any():
-        return "no values"
+    if others.empty and not is_number.any():  # NA and None, say, unless they are all alike
+        return "categories" if words(column, exact=True).nunique() > 1 else "no values"
     if cells.isin(TRUTH).all():
         return "truth values"
     if column.dtype == "category":

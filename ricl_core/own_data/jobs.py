@@ -118,7 +118,7 @@ class OwnDataJob:
         model = Predictor(
             transformer, priors=config["priors"], radius=radius, trained_on=(fit.mixture, count)
         )
-        model = model.prompt(points, signs, radius=None if self.pretraining else radius)
+        model = model.prompt(points, signs)
         return model.direction, model.threshold
 
     def _rows(self, rows: np.ndarray) -> tuple[Array, Array]:

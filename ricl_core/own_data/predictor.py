@@ -13,7 +13,7 @@ from torch import Tensor
 from ..linear.model import LinearTransformer
 from ..linear.pretrained import PretrainedTransformer, shipped_model
 from ..theory import GaussianMixture
-from ..theory.checks import Array, finite_array, real_number
+from ..theory.checks import Array, finite_array
 from .cells import fold
 from .encoder import Column, encode
 from .fit import admissible_radius, chosen_units
@@ -50,7 +50,7 @@ class Predictor:
         direction: the boundary's unit normal; zero if the model overflowed, and None before any demonstrations.
         threshold: how far along ``direction`` the boundary lies from the centre.
         priors: ``equal`` keeps the threshold at zero. With ``data``, a prompt's class sizes move it.
-        radius: of the attack that the model was trained for, or told of.
+        radius: of the attack that the model was trained for, or told of; None if it has yet to be told.
         encoder: how the table's columns became features, unless all were plain numbers.
         trained_on: the mixture and prompt length of its training, if it had just one.
     """
@@ -63,7 +63,7 @@ class Predictor:
     direction: Array | None = None
     threshold: float = 0.0
     priors: str = "equal"
-    radius: float = 0.0
+    radius: float | None = 0.0
     encoder: tuple[Column, ...] = ()
     trained_on: tuple[GaussianMixture, int] | None = None
 
@@ -78,8 +78,8 @@ class Predictor:
     ) -> "Predictor":
         """The same weights with other demonstrations: rows x (N, d), and labels y (N,) of two classes.
 
-        The pretrained model takes the ``radius`` of the attack, in the units of x. With none, its first prompt
-        standardises the features, for good, and takes 0.4 of half the distance between the class means.
+        The pretrained model takes the attack's ``radius``, in the units of x. With none, it standardises the
+        features and takes 0.4 of half the distance between the class means. Later prompts keep those units.
 
         Any other model has the radius of its training. Rows that are larger than it has met are scaled down, and
         radii stay in your units. ``recentre`` moves its centre to the midpoint of the class means, which the
@@ -89,32 +89,30 @@ class Predictor:
         if transformer is None:
             raise ValueError("Only a transformer takes demonstrations; this is a plug-in rule or a baseline.")
         is_pretrained = isinstance(transformer, PretrainedTransformer)
-        if radius is not None:
-            if not is_pretrained:
-                raise ValueError("This model was trained for one radius. ricl.pretrained() takes any.")
-            model = replace(model, radius=real_number("radius", radius))
+        if radius is not None and not is_pretrained:
+            raise ValueError("This model was trained for one radius. ricl.pretrained() takes any.")
         if np.ndim(self.scale) == 0:  # with no table of its own, it takes its columns from the prompt
             names = tuple(getattr(x, "columns", ()))
             model = replace(model, columns=names if all(isinstance(name, str) for name in names) else ())
         points = model._rows("x", x, len(model.columns) or np.size(self.scale) * np.ndim(self.scale))
         classes, positive = self._classes(np.asarray(y), points, recentre or is_pretrained)
+        if radius is None and self.radius is None:
+            model = replace(model, scale=chosen_units(points, None, standardise=True))
         if recentre or is_pretrained:
             high, low = points[positive].mean(axis=0), points[~positive].mean(axis=0)
-            admissible_radius(0, high - low)
+            chosen = admissible_radius(radius, (high - low) / 2 / model.scale)
             model = replace(model, centre=(high + low) / 2)
-        if is_pretrained and radius is None and self.direction is None:
-            scale = chosen_units(points, None, True)
-            model = replace(model, scale=scale, radius=admissible_radius(None, (high - low) / 2 / scale))
+        radius = self.radius if radius is None and self.radius is not None else chosen
         points -= model.centre
         points /= model.scale
         if isinstance(transformer, PretrainedTransformer):
-            direction = pretrained_direction(transformer, points, positive, model.radius)
+            direction = pretrained_direction(transformer, points, positive, radius)
         else:
             direction = trained_direction(transformer, points, positive, self.trained_on)
         if not direction.any():
             warnings.warn(_OVERFLOWED, stacklevel=2)
-        threshold = threshold_for(points @ direction, positive, model.radius, model.priors)
-        return replace(model, classes=classes, direction=direction, threshold=threshold)
+        threshold = threshold_for(points @ direction, positive, radius, model.priors)
+        return replace(model, classes=classes, direction=direction, threshold=threshold, radius=radius)
 
     def scores(self, x: ArrayLike) -> Array:
         """Signed distances of rows x (..., d) to the boundary, positive on the side of ``classes[1]``."""
@@ -137,8 +135,8 @@ class Predictor:
             return self.transformer
 
         def scores(x: Tensor, y: Tensor, queries: Tensor) -> Tensor:
-            fresh = Predictor(self.transformer, priors=self.priors)
-            rules = [fresh.prompt(rows, signs.cpu(), radius=radius) for rows, signs in zip(x, y, strict=True)]
+            told = Predictor(self.transformer, priors=self.priors, radius=radius)
+            rules = [told.prompt(rows, signs.cpu()) for rows, signs in zip(x, y, strict=True)]
             directions = queries.new_tensor(np.array([rule.direction for rule in rules]))
             offsets = queries.new_tensor([rule.scores(np.zeros(x.shape[-1])) for rule in rules])
             return torch.einsum("tmd,td->tm", queries, directions) + offsets[:, None]
@@ -193,4 +191,4 @@ def pretrained(model: PretrainedTransformer | None = None) -> Predictor:
     """
     if not isinstance(model, PretrainedTransformer | None):
         raise ValueError(f"model must be one that ricl.pretrain made; got {type(model).__name__}.")
-    return Predictor(shipped_model() if model is None else model, priors="data")
+    return Predictor(shipped_model() if model is None else model, priors="data", radius=None)

@@ -1,4 +1,5 @@
 import pickle
+import re
 import subprocess
 import sys
 import tracemalloc
@@ -16,7 +17,7 @@ from sklearn.utils.estimator_checks import check_estimator
 
 import ricl_core as ricl
 from ricl_core.own_data.pairs import Pairs
-from tests.support import rotated_mixture
+from tests.support import ROOT, rotated_mixture
 
 TRUTH = rotated_mixture(6)
 
@@ -162,7 +163,7 @@ def test_a_data_frame_goes_in_as_it_is(pets):
         model.predict(x.assign(mass="heavy"))
 
 
-@pytest.mark.parametrize("values", [("NA", "EU"), ("AA", "aa"), (None, "red"), (528, 508)])
+@pytest.mark.parametrize("values", [("NA", "EU"), ("NA", "None"), ("AA", "aa"), (None, "red"), (528, 508)])
 def test_a_data_frames_categories_are_taken_as_they_are(values):
     y = np.arange(40) % 2
     x = pd.DataFrame({"noise": np.sin(np.arange(40)), "kind": pd.Categorical(np.array(values)[y])})
@@ -188,6 +189,12 @@ def test_an_array_of_objects_is_read_as_its_data_frame(pets):
         )
     ]
     np.testing.assert_allclose(*scores)
+
+
+def test_the_manuals_example_runs():
+    manual = (ROOT / "book/manual/your_data.md").read_text("utf-8")
+    exec(re.search(r"```python\n(.*?)```", manual, re.S)[1], names := {})
+    assert names["model"].score(names["X"][1::2], names["y"][1::2]) > 0.9
 
 
 def test_too_many_classes_are_refused():

@@ -143,6 +143,13 @@ def test_a_record_that_does_not_define_its_mixture_still_opens(tmp_path):
     assert ricl.load_model(Store(tmp_path).save(record)).transformer.depth == 10
 
 
+def test_the_pretrained_model_refuses_a_radius_that_joins_the_class_means(draw):
+    x, y = draw(TRUTH, 100)
+    with pytest.raises(ValueError, match=r"radius must stay below 1\.[3-6]"):
+        ricl.pretrained().prompt(x, y, radius=2)
+    assert ricl.pretrained().prompt(x, y, radius=1).prompt(x[:50], y[:50]).radius == 1
+
+
 def test_evaluate_tells_the_pretrained_model_of_the_attack():
     score = ricl.evaluate(ricl.pretrained(), PAPER, 0.08, 1000, 10)
     assert score.attack == "exact"
