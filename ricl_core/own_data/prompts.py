@@ -33,8 +33,8 @@ def pretrained_direction(
         basis = np.linalg.qr(points.T)[0]
         return basis @ pretrained_direction(model, points @ basis, positive, radius)
     half_gap = points[positive].mean(axis=0)
-    residuals = points - np.where(positive[:, None], half_gap, -half_gap)
-    return model.directions(half_gap, residuals.T @ residuals / len(points), radius, len(points))
+    covariance = points.T @ points / len(points) - np.outer(half_gap, half_gap)
+    return model.directions(half_gap, covariance, radius, len(points))
 
 
 def trained_direction(
