@@ -5,14 +5,9 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 from ..companion import companion_folder
+from .assets import source
 from .figures import COLOURS
 from .output import display
-
-_STYLE = """
-.diagram { margin: 0.5em 0 1em; text-align: left; break-inside: avoid; }
-.diagram svg { display: block; max-width: 100%; height: auto; margin: auto; fill: currentColor; }
-.diagram figcaption { margin-top: 0.5em; font-style: italic; }
-"""
 
 
 def show_diagram(diagram: str | Path, caption: str) -> None:
@@ -28,7 +23,7 @@ def diagram_html(diagram: str | Path, caption: str) -> str:
     paper = "var(--pst-color-background, var(--jp-layout-color0, white))"  # the site's, or JupyterLab's
     palette = "; ".join(f"--{name}: {colour}" for name, colour in (COLOURS | {"paper": paper}).items())
     return (
-        f'<figure class="diagram" style="{palette}"><style>{_STYLE}</style>{_read_svg(diagram)}'
+        f'<figure class="diagram" style="{palette}"><style>{source("diagram.css")}</style>{_read_svg(diagram)}'
         f'<figcaption class="tex2jax_ignore mathjax_ignore">{escape(caption)}</figcaption></figure>'
     )
 

@@ -14,7 +14,7 @@ def explore(view: Callable[..., Any], caption: str, /, **sliders: Slider) -> Non
 
     ``view`` returns a figure or a list of them, or a pair of that and a dict of readouts such as
     ``{"τ": "1.02"}``. The readout named ``""`` is a sentence. In a running notebook each move calls ``view``, with
-    the notebook's variables as they are now. The book's build calls it at every combination of values and puts
+    a copy of the notebook's variables taken here. The book's build calls it at every combination of values and puts
     the results in the page. Under papermill it is called once, at the sliders' starting values.
     """
     if building_site():

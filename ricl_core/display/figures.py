@@ -101,13 +101,8 @@ def heatmap(matrix: ArrayLike, limit: float | None = None, **plotly: Any) -> Tra
     z = np.asarray(matrix, float)
     limit = limit or float(np.abs(z).max()) or 1.0
     scale = [[0, "#B8860B"], [0.5, "#D9D9D9"], [1, "#7B3294"]]
-    style = {
-        "zmin": -limit,
-        "zmax": limit,
-        "colorscale": scale,
-        "colorbar": {"thickness": 10, "outlinewidth": 0},
-    }
-    return {"type": "heatmap", "z": z, **style, **plotly}
+    style = {"colorscale": scale, "colorbar": {"thickness": 10, "outlinewidth": 0}}
+    return {"type": "heatmap", "z": z, "zmin": -limit, "zmax": limit, **style, **plotly}
 
 
 def figure(
@@ -129,10 +124,8 @@ def figure(
     x_axis = _axis(x, x_range, log_x) | layout.pop("xaxis", {})
     y_axis = _axis(y, y_range, log_y) | layout.pop("yaxis", {})
     if square:
-        x_axis, y_axis = (
-            x_axis | {"constrain": "domain"},
-            y_axis | {"scaleanchor": "x", "constrain": "domain"},
-        )
+        x_axis["constrain"] = "domain"
+        y_axis |= {"scaleanchor": "x", "constrain": "domain"}
     theme = {
         "xaxis": x_axis,
         "yaxis": y_axis,
@@ -154,10 +147,8 @@ def sweep_figures(
     """One panel of Figure 1 and its twin in Figure A1, from a table of means and deviations over seeds."""
     title = {"depth": "Depth L", "tasks": "Pretraining tasks T", "demonstrations": "Demonstrations N"}[swept]
     span = [summary[swept].min() / 1.2, summary[swept].max() * 1.2]
-    errors, cosines = (
-        [level(span, 100 * bayes_error, "Robust Bayes", "bayes")],
-        [level(span, 1, None, "bayes")],
-    )
+    errors = [level(span, 100 * bayes_error, "Robust Bayes", "bayes")]
+    cosines = [level(span, 1, None, "bayes")]
     for training, rows in summary.groupby("training"):
         style = training.capitalize(), training, "trained"
         errors.append(

@@ -52,7 +52,7 @@ class _Copier(cloudpickle.Pickler):  # type: ignore[name-defined]
         return super().reducer_override(value)
 
 
-def _frozen(view: Callable[..., Any]) -> Callable[..., Any]:
+def frozen(view: Callable[..., Any]) -> Callable[..., Any]:
     """``view`` with its own copy of the notebook's variables that it reads, which later cells cannot change."""
     with suppress(Exception):  # a view that holds, say, an open file cannot be copied
         _Copier(file := io.BytesIO()).dump(view)
@@ -66,7 +66,7 @@ class LiveExplorer:
     _plotly_sent: ClassVar[bool] = False
 
     def __init__(self, view: Callable[..., Any], caption: str, sliders: dict[str, Slider]) -> None:
-        self.view, self.caption = _frozen(view) if sliders else view, caption
+        self.view, self.caption = frozen(view) if sliders else view, caption
         self.controls = {name: _control(slider) for name, slider in sliders.items()}
         self.channel = _Channel()
         self.channel.on_msg(lambda *_request: self.channel.send_state("plotly"))
@@ -84,10 +84,8 @@ class LiveExplorer:
         box = widgets.VBox([*self.controls.values(), panels]).add_class("live-explorer")
         display(box._repr_mimebundle_() | {"text/plain": ""})
         undrawn = f'<p class="asleep">To draw this figure, {_WAKE}.</p><p>{escape(self.caption)}</p>'
-        style, classes = f"<style>{_STYLE}</style>", f"saved-explorer saved-{self.channel.model_id}"
-        display(
-            {"text/html": f'<div class="{classes}">{style}<figure class="explorer">{undrawn}</figure></div>'}
-        )
+        saved = f'<style>{_STYLE}</style><figure class="explorer">{undrawn}</figure>'
+        display({"text/html": f'<div class="saved-explorer saved-{self.channel.model_id}">{saved}</div>'})
         if error := self._redraw():
             raise error
 

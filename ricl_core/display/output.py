@@ -31,8 +31,8 @@ def fold(summary: str, body: str) -> str:
     return f'<details><summary style="cursor: pointer">{summary}</summary>\n\n{body}\n\n</details>'
 
 
-def display(bundle: dict[str, Any], **options: Any) -> Any:
-    return require("IPython.display", "book").display(bundle, raw=True, **options)
+def display(bundle: dict[str, Any]) -> None:
+    require("IPython.display", "book").display(bundle, raw=True)
 
 
 def _request() -> dict[str, Any]:

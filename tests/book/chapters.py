@@ -1,12 +1,15 @@
 """Running a chapter as a reader who has edited its settings, and reading what its explorers show."""
 
 import ast
-from unittest.mock import patch
+import sys
+from types import ModuleType
 
 import nbformat
+import pytest
 import torch
 
 from ricl_core import display
+from ricl_core.display.live import frozen
 from ricl_core.display.sliders import render
 from tests.support import ROOT
 
@@ -27,9 +30,14 @@ class Chapter:
     """The chapter after Run All. ``names`` are its variables, and ``prose`` is all that it passed to ``say``."""
 
     def __init__(self, stem, **settings):
-        self.names, self.prose, self._explorers = {"_edited": settings}, [], []
+        notebook = ModuleType("__main__")
+        notebook._edited = settings
+        self.names, self.prose, self._explorers = vars(notebook), [], []
         edit, cells = _Edit(settings), nbformat.read(ROOT / f"notebooks/{stem}.ipynb", 4).cells
-        with patch.multiple(display, explore=self._explore, say=self.prose.append), torch.enable_grad():
+        with pytest.MonkeyPatch.context() as patch, torch.enable_grad():
+            patch.setitem(sys.modules, "__main__", notebook)
+            patch.setattr(display, "explore", self._explore)
+            patch.setattr(display, "say", self.prose.append)
             for number, cell in enumerate(cells):
                 if cell.cell_type == "code":
                     tree = ast.parse(cell.source)
@@ -40,8 +48,10 @@ class Chapter:
 
     def _explore(self, view, caption, /, **sliders):
         start = {name: slider.values[slider.index] for name, slider in sliders.items()}
-        self._explorers.append((view, start))
-        render(view, start)
+        copy = frozen(view)  # as JupyterLab runs it
+        assert copy is not view, f"{view.__name__} cannot be copied, so a reader's variables could change it"
+        self._explorers.append((copy, start))
+        render(copy, start)
 
     def shown(self, view_name, **moved):
         """The figures and the readouts of the explorer with this view, after some sliders have moved."""
