@@ -2,9 +2,13 @@
 
 {
   const page = document.documentElement;
+  /** @type {(selector: string) => any[]} */
   const all = (selector) => [...document.querySelectorAll(selector)];
 
-  /** Keeps in view as many of a table's first columns as it takes to tell its rows apart, within half its box. */
+  /**
+   * Keeps in view as many of a table's first columns as it takes to tell its rows apart, within half its box.
+   * @param {Element} box
+   */
   const pinRowLabels = (box) => {
     const rows = [...box.querySelectorAll("tr")].map((row) => [...row.cells]);
     let left = 0;
@@ -25,15 +29,16 @@
 
   // Read now, since Sphinx clears them once it has highlighted them.
   const searched = localStorage.getItem("sphinx_highlight_terms")?.split(" ").filter(Boolean) ?? [];
-  const wasSought = (part) =>
+  const wasSought = (/** @type {Element} */ part) =>
     searched.length > 0 && searched.every((word) => part.textContent.toLowerCase().includes(word));
 
   const openLinkedProof = () => {
     const proof = document.getElementById(location.hash.slice(1))?.closest("details.proof");
-    if (proof) proof.open = true;
+    proof?.setAttribute("open", "");
   };
   window.addEventListener("hashchange", openLinkedProof);
 
+  /** @type {Element | undefined} */
   let firstFind;
   document.addEventListener("DOMContentLoaded", () => {
     for (const formula of all(".math")) formula.classList.add("nohighlight"); // or a search would break its TeX
@@ -51,7 +56,9 @@
     if (firstFind?.closest("details.proof")) firstFind.scrollIntoView({ block: "center" });
   });
 
-  let screenTheme, closedProofs;
+  let screenTheme = page.dataset.theme;
+  /** @type {HTMLDetailsElement[]} */
+  let closedProofs = [];
   window.addEventListener("beforeprint", () => {
     [screenTheme, closedProofs] = [page.dataset.theme, all("details.proof:not([open])")];
     page.dataset.theme = "light";
