@@ -22,8 +22,9 @@ _OFFLINE = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
 
 
 def find_chromium() -> str | None:
-    """The browser named by RICL_CHROMIUM, or one on PATH."""
-    names = (os.environ.get("RICL_CHROMIUM", ""), "chromium", "chromium-browser", "google-chrome")
+    """The browser named by RICL_CHROMIUM, or one on PATH. The headless shell is the same engine, and far lighter."""
+    installed = ("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome")
+    names = (os.environ.get("RICL_CHROMIUM", ""), *installed)
     return next(filter(None, map(shutil.which, names)), None)
 
 

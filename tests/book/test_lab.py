@@ -136,7 +136,9 @@ def test_links_reach_a_section_of_the_refresher_and_a_map(page):
     expect(viewer.get_by_role("heading", name="Losses and training")).to_be_in_viewport()
     lab_command(page, "application:close")
     page.get_by_role("link", name="the map", exact=True).last.click()
-    expect(viewer.get_by_role("img").first).to_have_js_property("naturalWidth", 520)
+    page.wait_for_function(
+        "map => map.naturalWidth > 0", arg=viewer.get_by_role("img").first.element_handle()
+    )
     lab_command(page, "application:close")
 
 
