@@ -24,6 +24,7 @@ def test_theory_and_display_load_without_torch():
     assert result.stdout.strip() == "set()", result.stderr
 
 
+@pytest.mark.slow
 def test_the_base_needs_no_extra_and_names_a_missing_one():
     absent = [
         "IPython",
@@ -61,6 +62,7 @@ def test_copy_overwrites_nothing(tmp_path, capsys):
     assert "Copied 0 files" in capsys.readouterr().out
 
 
+@pytest.mark.slow
 def test_the_wheel_lays_out_the_same_files_as_a_checkout(tmp_path):
     subprocess.run(
         [sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path], cwd=ROOT, check=True

@@ -79,4 +79,4 @@ def _label(axes: Any, side: str, style: dict[str, Any]) -> None:
 
 def _plain(text: str) -> str:
     """Plotly's markup for subscripts and the like, removed."""
-    return re.sub(r"</?(sub|sup|i|b)>", "", text)
+    return re.sub(r"</?(sub|sup|i|b)>", "", text).replace("<br>", "\n")

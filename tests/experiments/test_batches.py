@@ -85,6 +85,7 @@ def test_one_faulty_run_does_not_lose_its_batch(tmp_path, monkeypatch):
     assert len(list(tmp_path.glob("*.json"))) == 1
 
 
+@pytest.mark.slow
 @needs_triton
 def test_a_dask_worker_takes_a_usable_card_and_trains_a_batch(machine, tmp_path):
     cuda = machine(Card("too old", major=6), Card("usable"))
