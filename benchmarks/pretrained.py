@@ -11,11 +11,6 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from sklearn.impute import SimpleImputer
-from sklearn.linear_model import LogisticRegression
-from sklearn.model_selection import StratifiedKFold
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
 
 import ricl_core as ricl
 from ricl_core.own_data.fit import fit_rows
@@ -58,6 +53,13 @@ def extreme_cosines(seeds: range) -> Array:
 
 def table_accuracies(path: Path) -> pd.DataFrame:
     """Each rule's balanced accuracy in percent, clean and certified, over three folds."""
+    # Imported here, since the GPU check loads this module on machines without scikit-learn.
+    from sklearn.impute import SimpleImputer
+    from sklearn.linear_model import LogisticRegression
+    from sklearn.model_selection import StratifiedKFold
+    from sklearn.pipeline import make_pipeline
+    from sklearn.preprocessing import StandardScaler
+
     table = pd.read_csv(path)
     features, labels = pd.get_dummies(table.iloc[:, :-1], dtype=float), table.iloc[:, -1]
     signs, results = np.where(labels == labels.max(), 1.0, -1.0), []
