@@ -114,7 +114,7 @@ def test_own_idea_predicts_and_trains_for_the_readers_mixture():
     variances, axes = np.linalg.eigh(COVARIANCE)
     mean = np.abs(MEAN @ axes)[[0, -1]]
     across, up = best_direction(mean, np.diag(variances[[0, -1]]), 0.4 * np.linalg.norm(mean))
-    (plot,), _ = chapter.shown("valleys", share=0.4)
+    (plot,), _ = chapter.shown("risks", share=0.4)
     _, logistic, _, hinge, bayes = (trace["x"][0] for trace in plot["data"])
     assert [logistic, hinge, bayes] == pytest.approx([np.degrees(np.arctan2(up, across))] * 3, abs=0.6)
 
