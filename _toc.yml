@@ -32,6 +32,7 @@ parts:
     chapters:
       - file: notebooks/11_experiments
       - file: notebooks/12_images
+      - file: notebooks/13_pretrain_once
       - file: notebooks/14_own_idea
       - file: notebooks/15_beyond
   - caption: Guides
@@ -50,6 +51,7 @@ parts:
     chapters:
       - file: book/manual/reproducing
       - file: book/manual/machines
+      - file: book/manual/pretrained
       - file: book/manual/your_data
       - file: book/manual/your_model
       - file: book/manual/images

@@ -3,7 +3,7 @@
 import json
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -42,6 +42,10 @@ class PretrainedTransformer(LinearTransformer):
         axes, *prompts = spectral_prompts(half_gap, covariance, radius, rows)
         theta = spectral_direction(self.coefficients.detach().cpu().double().numpy(), *prompts)
         return _unit(np.einsum("...ij,...j->...i", axes, theta))
+
+    def under_attack(self, radius: float) -> NoReturn:
+        """``evaluate`` asks for this. It would otherwise score the bare layers on tokens of the wrong size."""
+        raise ValueError("This model needs its prompts scaled. Evaluate ricl.pretrained(model) instead.")
 
 
 def shipped_model() -> PretrainedTransformer:

@@ -80,6 +80,11 @@ def test_a_bad_family_is_refused_by_name(family, message):
         ricl.pretrain(family, tasks=2, steps=1)
 
 
+def test_evaluate_refuses_the_bare_layers():
+    with pytest.raises(ValueError, match=r"ricl\.pretrained\(model\)"):
+        ricl.evaluate(shipped_model(), ricl.GaussianMixture([1], [1]), 0.1)
+
+
 def test_weights_that_mix_the_eigenvectors_are_refused():
     with pytest.raises(ValueError, match="p_x = 0 or q_y = 0"):
         PretrainedTransformer.from_coefficients(torch.ones(2, 4))
