@@ -121,7 +121,7 @@ def heights(page, selector):
 
 def test_the_lecture_shows_its_lessons_in_order_in_one_page(visit, built):
     lecture = built.with_name("lecture.html").read_text(encoding="utf-8")
-    steps = re.split(r"<h2>\d+–\d+ min", lecture)[1:]
+    steps = re.split(r"<h3>\d+–\d+ min", lecture)[1:]
     assert len(steps) == 10
     assert all("playground.html" in step for step in steps)
     links = re.findall(r"<a href='(playground.html[^']*)'>(.*?)</a>", lecture)
