@@ -78,8 +78,9 @@ def test_the_wheel_lays_out_the_same_files_as_a_checkout(tmp_path):
     assert (tmp_path / "site/ricl_core/py.typed").is_file()
 
 
-def test_the_readmes_example_prints_what_it_says(capsys):
-    (example,) = re.findall(r"```python\n(.*?)```", (ROOT / "README.md").read_text(encoding="utf-8"), re.S)
+def test_the_readmes_examples_print_what_they_say(capsys):
+    readme = (ROOT / "README.md").read_text(encoding="utf-8")
+    example = "".join(re.findall(r"```python\n(.*?)```", readme, re.S))
     exec(example, {})
     promised = [float(number) for number in re.findall(r"print.*# about ([\d.]+)", example)]
     assert promised
