@@ -16,7 +16,7 @@ def test_the_chapter_follows_the_radius_and_the_digits_and_bears_out_its_advice(
 
     assert any("κ = 0.55" in text for text in chapter.prose)
     assert np.ptp(certified(share=0)) < 3
-    for table in ("Tumours", "Digits 9 and 4"):
+    for table in ("Tumours", "Digits"):
         told, untold, plug_in, logistic = certified(table=table)
         assert abs(told - plug_in) < 2 and told > max(untold, logistic)
 
