@@ -3,7 +3,6 @@
 import hashlib
 import io
 import json
-import math
 import re
 from contextlib import suppress
 from dataclasses import asdict, replace
@@ -32,6 +31,11 @@ from .theory import GaussianMixture
 from .theory.checks import real_number, whole_number
 
 _METRICS = ("clean_error", "robust_error", "standard_error", "cosine", "overflows", "attack")
+_METHODS = {
+    "coefficients": "transformer",
+    "P": "unrestricted_transformer",
+    "module": "module",
+}  # by first key
 _SOFTMAX = "ricl_core.images.model"  # named and not imported, since it needs the images extra
 _IMAGE_RUNS, _IMAGE_WEIGHTS = ("images", "certified_images"), {"weights", "step_sizes"}
 _COLUMNS = {"training", "path", "provenance", "module", "coefficients", "P", "Q"}  # of load_records
@@ -79,9 +83,7 @@ def save_model(
 
     model, store = uncompiled(model), Store(folder)
     weights = _keep_weights(model, store.folder / re.sub(r"[^\w-]", "_", str(name)))
-    method = (
-        "module" if "module" in weights else "unrestricted_transformer" if "P" in weights else "transformer"
-    )
+    method = next(_METHODS[key] for key in weights)
     if "depth" in settings and method == "transformer" and settings["depth"] != model.depth:
         raise ValueError(f"depth must be the model's, {model.depth}; got {settings['depth']!r}.")
     metrics = {key: getattr(score, key) for key in _METRICS}
@@ -147,9 +149,7 @@ def _predictor(record: Record, path: Path) -> Any:
             transformer = LinearTransformer.from_matrices(record["P"], record["Q"])
     except ValueError as error:
         raise DamagedRecord(f"{path} is damaged in its weights: {error}") from error
-    model = (
-        pretrained(transformer) if isinstance(transformer, PretrainedTransformer) else Predictor(transformer)
-    )
+    model = pretrained(transformer) if type(transformer) is PretrainedTransformer else Predictor(transformer)
     with suppress(KeyError, TypeError, ValueError):  # a reader's own job need not say what it trained on
         length = int(config.get("demonstrations") or config["test_demonstrations"])
         model = replace(model, trained_on=(GaussianMixture(**config["mixture"]), length))
@@ -195,9 +195,7 @@ def _image_model(record: Record, path: Path) -> Any:
         width, rows = protocol.components, record["step_sizes"]
         if len(rows) != record["selection"]["chosen"] or {len(row) for row in rows} != {width}:
             raise DamagedRecord(f"{path} is damaged: it does not have {width} step sizes for each layer.")
-        learner = images.DiagonalTransformer(
-            len(rows), torch.ones(width), config["epsilon"] * math.sqrt(width)
-        )
+        learner = images.DiagonalTransformer(len(rows), torch.ones(width), config["epsilon"] * width**0.5)
         learner.start = torch.tensor(rows)  # an untrained learner's factors are all 1
         return images.ImageModel(learner, config, folders).eval()
     if not (holders := [folder for folder in folders if (folder / record["weights"]).is_file()]):
@@ -219,10 +217,8 @@ def _image_model(record: Record, path: Path) -> Any:
 def _filled(model: nn.Module, state: dict[str, Tensor], path: Path) -> nn.Module:
     target = uncompiled(model)
     # Checked first, because a load that fails half-way would leave the caller's model part changed.
-    shapes = [
-        {key: tuple(tensor.shape) for key, tensor in each.items()} for each in (state, target.state_dict())
-    ]
-    if unmatched := sorted(shapes[0].items() ^ shapes[1].items()):
+    shapes = [{(key, *tensor.shape) for key, tensor in each.items()} for each in (state, target.state_dict())]
+    if unmatched := sorted(shapes[0] ^ shapes[1]):
         raise ValueError(f"into must have the weights that {path} has; these differ: {unmatched!r:.300}.")
     target.load_state_dict(state)
     return model

@@ -2,17 +2,18 @@
 
 import math
 import re
+from collections.abc import Callable
 from contextlib import suppress
 from decimal import Decimal
 from numbers import Real
 from typing import Any
 from unicodedata import normalize
 
+import numpy as np
 import pandas as pd
 
 GAPS = ("", "?", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null")
 NUMBER_GAPS = ("", "-", "–", "—", ".", "none", "n.a.")  # among words, all but the first are categories
-TRUTH = {"false": 0.0, "true": 1.0}
 _FOLDED_GAPS = {gap.casefold() for gap in GAPS}
 _LISTED = 20  # faults of one kind that a message spells out
 
@@ -52,10 +53,23 @@ def number(cell: Any, decimal: str = ".", thousands: str | None = None) -> float
     return math.nan
 
 
-def not_numbers(cells: pd.Series) -> list[str]:
-    """A line for each of these cells, whose index holds their rows."""
-    line = "Row {}, column {!r}: a finite number is needed; got {!r:.80}."
-    return shortened([line.format(row, cells.name, str(cell)) for row, cell in cells.items()])
+def truth(cell: Any) -> float:
+    """1 for True and 0 for False, in any letter case, and otherwise the cell's number."""
+    return {"false": 0.0, "true": 1.0}.get(text(cell).casefold(), number(cell))
+
+
+def numbers(cells: pd.Series, parse: Callable[[Any], float] = number) -> np.ndarray:
+    """Each cell's value. A gap gives NaN, and whatever else ``parse`` cannot read gives infinity."""
+    if cells.dtype.kind in "biuf":
+        return cells.to_numpy(float, na_value=np.nan)
+    values = cells.astype(object).map(parse).to_numpy(float)
+    return np.where(np.isnan(values) & ~words(cells).isin(NUMBER_GAPS), np.inf, values)
+
+
+def faults_in(cells: pd.Series, is_wrong: Any, needed: str = "a finite number") -> list[str]:
+    """A line for each wrong cell. The index of ``cells`` holds their rows."""
+    line, wrong = "Row {}, column {!r}: {} is needed; got {!r:.80}.", np.flatnonzero(is_wrong).tolist()
+    return shortened([line.format(cells.index[i], cells.name, needed, str(cells.iat[i])) for i in wrong])
 
 
 def shortened(faults: list[str]) -> list[str]:

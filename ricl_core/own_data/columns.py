@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .cells import NUMBER_GAPS, TRUTH, fold, not_numbers, number, words
+from .cells import NUMBER_GAPS, faults_in, fold, number, numbers, truth, words
 
 MAX_CATEGORIES = 50
 _LARGEST = 1e60  # products of a few such values still fit in a float
@@ -15,22 +15,15 @@ _FEW = 10  # up to this many values, such as 1, 2 and 3+, may be the names of ca
 _MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 _DATE = rf"\d{{1,4}}[-/.]\d\d?[-/.]\d+|\d{{4}}-\d\d$|\d\d?:\d\d|\d\d?[- ]{_MONTH}[- ]\d|{_MONTH}[- ]\d"
 _AMOUNT = r"[-+−(<>]?[$£€¥]?\s?[-−]?\d[\d.,'’\s]*(?:[%$£€¥)]|°?[a-zμ/]{1,7})?"  # with a unit or separator
-_ID_NAME = re.compile(
-    r"(.* )?id|index|(unnamed: [\d.]+)?"
-)  # the last is a frame's index, saved once or twice
-_JOINED_ID_NAME = re.compile(r".*[a-z\d](Id|ID)")
-_POSSIBLE_ID_NAME = re.compile(r".*id|id .*")  # customerid, but also lipid
-
-
-def may_identify(name: str) -> bool:
-    return any(pattern.fullmatch(fold(name)) for pattern in (_ID_NAME, _POSSIBLE_ID_NAME))
+_ID_NAME = r"(.* )?id|index|(unnamed: [\d.]+)?"  # the last is a frame's index, saved once or twice
+POSSIBLE_ID_NAME = re.compile(rf"{_ID_NAME}|.*id|id .*")  # customerid, but also lipid
 
 
 def identifies(column: pd.Series) -> bool:
     """Whether its name shows an identifier, or hints at one while no cell repeats or is a fraction."""
-    if not may_identify(name := str(column.name)):
+    if not POSSIBLE_ID_NAME.fullmatch(name := fold(column.name)):
         return False
-    if _ID_NAME.fullmatch(fold(name)) or _JOINED_ID_NAME.fullmatch(name):
+    if re.fullmatch(_ID_NAME, name) or re.search(r"[a-z\d]I[dD]$", str(column.name)):
         return True
     cells = words(column)
     return len(cells) > _FEW and cells.is_unique and not cells.str.contains(r"\d[.,]\d").any()
@@ -44,18 +37,15 @@ def read_columns(
     for place, column in columns.items():
         kind = "identifiers" if identifies(column) else _kind(column, parse)
         if kind == "truth values":
-            usable[place] = pd.Series(words(column).map(TRUTH), dtype="boolean", name=column.name)
+            usable[place] = pd.Series(numbers(words(column), truth), dtype="boolean", name=column.name)
         elif kind == "categories":
             usable[place] = column.astype(object)
-        elif kind != "numbers":
-            notes.append(f"{column.name or f'column {place + 1}'!r} was left out, since it holds {kind}.")
-        elif column.dtype.kind in "iuf":
-            usable[place] = column.astype(float)
+        elif kind == "numbers":
+            usable[place] = pd.Series(values := numbers(column, parse), name=column.name, copy=False)
+            faults += faults_in(column, is_word := np.isinf(values))
+            faults += faults_in(column, ~is_word & (abs(values) > _LARGEST), f"a size below {_LARGEST:g}")
         else:
-            usable[place] = column.astype(object).map(parse).astype(float)
-            faults += not_numbers(column[usable[place].isna() & ~words(column).isin(NUMBER_GAPS)])
-        if kind == "numbers" and (is_huge := np.abs(usable[place].to_numpy()) > _LARGEST).any():
-            faults += [*not_numbers(column[is_huge]), f"The size limit for a value is {_LARGEST:g}."]
+            notes.append(f"{column.name or f'column {place + 1}'!r} was left out, since it holds {kind}.")
     if not usable:
         faults.append(" ".join(["A column of numbers or categories is needed.", *notes]))
     return usable, notes, faults
@@ -72,7 +62,7 @@ def _kind(column: pd.Series, parse: Callable[[Any], float]) -> str:
     others, distinct = cells[~is_number & ~cells.isin(NUMBER_GAPS)], cells.nunique()
     if others.empty and not is_number.any():  # NA and None, say, unless they are all alike
         return "categories" if words(column, exact=True).nunique() > 1 else "no values"
-    if cells.isin(TRUTH).all():
+    if cells.isin(["false", "true"]).all():
         return "truth values"
     if column.dtype == "category":
         return "categories" if distinct <= MAX_CATEGORIES else f"more than {MAX_CATEGORIES} categories"

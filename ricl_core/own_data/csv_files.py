@@ -4,17 +4,17 @@ import csv
 import math
 import re
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
-from itertools import islice, zip_longest
+from dataclasses import dataclass, field
+from itertools import islice
 from statistics import mode
-from typing import IO, NamedTuple
+from typing import IO
 
 import pandas as pd
 
 from .cells import GAPS, fold, number, shortened
-from .columns import may_identify
+from .columns import POSSIBLE_ID_NAME
 from .table import MAX_LINE, MAX_VALUES, check_size, label_key
 
 _HEADER_WITHIN = 30  # rows
@@ -24,54 +24,45 @@ _NO_HEADER = "If there is no header, set header to False, and label to its colum
 Rows = list[list[str]]
 
 
-@dataclass(frozen=True)
-class Request:
-    """How the reader wants a file read. Without a header, columns go by number."""
+@dataclass
+class Reading:
+    """How the reader wants a file read, and what reading it has shown. With no header, columns go by number."""
 
     label: str
     set_aside: Sequence[str]  # id_column and ignore
     header: bool
     thousands: str | None
+    decimal: str = "."
+    notes: list[str] = field(default_factory=list)
 
     def place(self, name: str, names: Sequence[str]) -> int:
         """Where the column that the reader named is."""
-        wanted = fold(name if self.header else f"column {name}")
-        if len(places := [place for place, other in enumerate(names) if fold(other) == wanted]) == 1:
-            return places[0]
-        if self.header:
-            found = f"the header has {len(places)}: {list(names)!r:.400}"
+        folded, wanted = list(map(fold, names)), fold(name if self.header else f"column {name}")
+        if (count := folded.count(wanted)) != 1:
+            found = f"the header has {count}: {list(names)!r:.400}"
             raise ValueError(f"One column named {name!r} is needed; {found}. {_NO_HEADER}")
-        raise ValueError(f"With header set to False, columns go by number, 1 to {len(names)}; got {name!r}.")
+        return folded.index(wanted)
 
     def features(self, names: Sequence[str]) -> list[int]:
         """The places of the columns that may be features."""
-        return sorted(
-            {*range(len(names))} - {self.place(name, names) for name in (self.label, *self.set_aside)}
-        )
+        others = {self.place(name, names) for name in (self.label, *self.set_aside)}
+        return [place for place in range(len(names)) if place not in others]
 
 
-class Sheet(NamedTuple):
-    """A file's cells, before any column is interpreted."""
-
-    cells: pd.DataFrame  # its index has the numbers that messages and outputs give to rows
-    notes: Sequence[str] = ()
-    decimal: str = "."  # the mark in numbers that are still text
-
-
-def read_csv(file: IO[str], request: Request, separators: str = "\t;,| ") -> Sheet:
+def read_csv(file: IO[str], reading: Reading, separators: str = "\t;,| ") -> pd.DataFrame:
     """The cells of a text file. Columns of plain numbers come as numbers, and the others as text."""
-    separator, sample, first = _find_table(list(islice(_lines(file), _SAMPLE)), request, separators)
-    top = first + 1 if request.header else 0
-    names = _names(sample[first], sample[top:], request)
-    features = request.features(names)
+    separator, sample, first = _find_table(list(islice(_lines(file), _SAMPLE)), reading, separators)
+    top = first + 1 if reading.header else 0
+    names = _names(sample[first], sample[top:], reading)
+    features = reading.features(names)
     rows, widest = _data_rows(_records(file, separator), top, len(names), features)
-    columns = dict(enumerate(zip_longest(*sample[top:], fillvalue="")))
-    decimal = _decimal_mark([columns.get(place, ()) for place in features], separator, request.thousands)
+    columns = {place: [cells[place] for cells in sample[top:] if len(cells) > place] for place in features}
+    reading.decimal = decimal = _decimal_mark(columns.values(), separator, reading.thousands)
     numeric = [
         place
-        for place in features
-        if not may_identify(names[place])
-        and all(cell in GAPS or math.isfinite(number(cell, decimal)) for cell in columns.get(place, ()))
+        for place, column in columns.items()
+        if not POSSIBLE_ID_NAME.fullmatch(fold(names[place]))
+        and all(cell in GAPS or math.isfinite(number(cell, decimal)) for cell in column)
     ]
     file.seek(0)
     list(islice(_records(file, separator), top))  # leaves the file just below the header
@@ -89,9 +80,11 @@ def read_csv(file: IO[str], request: Request, separators: str = "\t;,| ") -> She
             skip_blank_lines=False,
         )
     cells.index += top + 1
-    notes = [f"The header is row {top}. What stands above it was skipped as a title."] if top > 1 else []
-    notes += ["The decimal mark was taken to be a comma."] if decimal == "," else []
-    return Sheet(cells.iloc[:, : len(names)].loc[rows].set_axis(names, axis=1), notes, decimal)
+    if top > 1:
+        reading.notes.append(f"The header is row {top}. What stands above it was skipped as a title.")
+    if decimal == ",":
+        reading.notes.append("The decimal mark was taken to be a comma.")
+    return cells.iloc[:, : len(names)].loc[rows].set_axis(names, axis=1)
 
 
 def _lines(file: IO[str]) -> Iterator[str]:
@@ -112,7 +105,7 @@ def _records(file: IO[str], separator: str) -> Iterator[list[str]]:
         raise ValueError(f"Row {row}: a quoted cell must end with its closing quote ({error}).") from error
 
 
-def _find_table(head: list[str], request: Request, separators: str) -> tuple[str, Rows, int]:
+def _find_table(head: list[str], reading: Reading, separators: str) -> tuple[str, Rows, int]:
     """The separator under which a table starts soonest, the rows that it gives, and that start."""
     found = []
     for separator in separators:
@@ -121,10 +114,10 @@ def _find_table(head: list[str], request: Request, separators: str) -> tuple[str
             rows.extend(csv.reader(head, delimiter=separator, skipinitialspace=True))
         for start, cells in enumerate(rows[:_HEADER_WITHIN]):
             is_wide = sum(bool(cell.strip()) for cell in cells) > 1
-            if is_wide and (not request.header or fold(request.label) in map(fold, cells)):
+            if is_wide and (not reading.header or fold(reading.label) in map(fold, cells)):
                 found.append((separator, rows, start))
     if not found:
-        needed = f"A header with a column named {request.label!r}" if request.header else "A row of two cells"
+        needed = f"A header with a column named {reading.label!r}" if reading.header else "A row of two cells"
         raise ValueError(
             f"{needed} is needed in the first {_HEADER_WITHIN} rows. In a text file, cells are split by commas, "
             f"semicolons, tabs, bars or spaces. Set label to the name of the column of classes. {_NO_HEADER} "
@@ -133,9 +126,9 @@ def _find_table(head: list[str], request: Request, separators: str) -> tuple[str
     return min(found, key=lambda table: (table[0] == " ", table[2]))  # any title has spaces
 
 
-def _names(first: list[str], below: Rows, request: Request) -> list[str]:
+def _names(first: list[str], below: Rows, reading: Reading) -> list[str]:
     """The names of the columns. A header that is really a row of data is refused."""
-    if not request.header:
+    if not reading.header:
         return [f"column {place + 1}" for place in range(mode(len(cells) for cells in below if any(cells)))]
     names = [cell.strip() for cell in first]
     names[0] = names[0].removeprefix("# ")  # numpy.savetxt writes the header as a comment
@@ -143,19 +136,18 @@ def _names(first: list[str], below: Rows, request: Request) -> list[str]:
         names.pop()
     below = [cells for cells in below if len(cells) >= len(names)]
 
-    def recurs(place: int, rows: Rows) -> bool:
-        return label_key(names[place]) in (label_key(cells[place]) for cells in rows)
+    def recurs(place: int) -> bool:
+        return label_key(names[place]) in (label_key(cells[place]) for cells in below)
 
     is_numbered = names == [str(place) for place in range(len(names))]  # as pandas numbers a frame's columns
-    if not is_numbered and recurs(label := request.place(request.label, names), below):
-        unlike = [cells for cells in below if cells != first]  # joined files repeat their header
-        values = [
-            recurs(i, unlike) or math.isfinite(number(name.replace(",", "."))) for i, name in enumerate(names)
-        ]
-        if sum(values) - values[label] >= (len(names) - 1) / 2:
+    if not is_numbered and recurs(reading.place(reading.label, names)):
+        values = sum(
+            recurs(i) or math.isfinite(number(name.replace(",", "."))) for i, name in enumerate(names)
+        )
+        if values > len(names) / 2:
             raise ValueError(
-                f"The header looks like data, since {request.label!r} is one of its column's values. "
-                f"{_NO_HEADER} Otherwise rename the column."
+                f"The header looks like data, since {reading.label!r} is one of its column's values. "
+                f"{_NO_HEADER} Otherwise remove any repeat of the header, or rename the column."
             )
     return names
 
@@ -173,9 +165,7 @@ def _data_rows(
             rows.append(row)
             check_size(len(rows), len(features))
             if len(cells) <= features[-1] or any(map(str.strip, cells[width:])):
-                faults.append(
-                    f"Row {row} has {len(cells)} cells, and the table has {width}; got {cells!r:.200}."
-                )
+                faults.append(f"Row {row} has {len(cells)} cells, not {width}: {cells!r:.200}.")
     if faults:
         advice = "Name every column, give each row a cell in each, and quote a cell that holds the separator."
         raise ValueError("\n".join([*shortened(faults), advice]))
@@ -184,7 +174,7 @@ def _data_rows(
     return rows, widest
 
 
-def _decimal_mark(columns: Sequence[Sequence[str]], separator: str, thousands: str | None) -> str:
+def _decimal_mark(columns: Iterable[list[str]], separator: str, thousands: str | None) -> str:
     """The mark that most numbers show, or else the one that goes with the separator."""
     cells = [cell for column in columns for cell in column if not _MAY_BE_GROUPED.fullmatch(cell)]
     marks = [mark for mark in (",." if separator == ";" else ".,") if mark != thousands]

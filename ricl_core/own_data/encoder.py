@@ -4,14 +4,13 @@ import math
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import combinations
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
 from ..theory.checks import Array
-from .cells import NUMBER_GAPS, TRUTH, not_numbers, number, words
+from .cells import faults_in, number, numbers, truth, words
 
 
 @dataclass(frozen=True)
@@ -32,9 +31,13 @@ class Column:
             # Spellings in a file are merged, unless they are all that varies, as with the genotypes AA and aa.
             folded, known = words(cells[training]), cells[training]
             exact = not in_file or folded[folded != ""].nunique() == 1 < known[folded != ""].nunique()
+            for ways in words(cells, exact=True).groupby(words(cells, exact).to_numpy()).unique():
+                if len(ways) > 1:
+                    merged = f"In {name!r}, {sorted(ways)} were merged into one category."
+                    warnings.warn(f"{merged} If they differ, rename them.", stacklevel=2)
             return cls(name, "category", None, sorted(set(words(known, exact))), exact)
-        values = cells.to_numpy(float, na_value=np.nan)
-        known = values[training][~np.isnan(values[training])]
+        values = numbers(cells)[training]
+        known = values[~np.isnan(values)]
         median = float(np.median(known)) if len(known) else 0.0
         if cells.dtype.kind == "b":
             return cls(name, "truth", float(median > 0.5))
@@ -48,35 +51,23 @@ class Column:
 
     def encode(self, cells: pd.Series) -> Array:
         """The features of these cells, (n, k)."""
-        return self._one_hot(cells) if self.kind == "category" else self._numbers(cells)[:, None]
-
-    def _numbers(self, cells: pd.Series) -> Array:
-        if cells.dtype.kind in "biuf":
-            is_gap = np.isnan(values := cells.to_numpy(float, na_value=np.nan))
-        else:
-            written, values = words(cells), cells.astype(object).map(number).to_numpy(float)
-            if self.kind == "truth":
-                values = np.where(written.isin(TRUTH), written == "true", values)
-            is_gap = written.isin(NUMBER_GAPS).to_numpy()
+        if self.kind == "category":
+            return self._one_hot(cells)
+        values = numbers(cells, truth if self.kind == "truth" else number)
         if self.fill is not None:
-            values = np.where(is_gap, self.fill, values)
-        if not (is_finite := np.isfinite(values)).all():
-            faults = not_numbers(cells[~is_finite].rename(self.name))
-            if self.fill is None and is_gap.any():
-                faults.append("The model's own table had no missing value there, so it has none to fill in.")
-            raise ValueError("\n".join(faults))
-        return values
+            values = np.where(np.isnan(values), self.fill, values)
+        if faults := faults_in(cells, ~np.isfinite(values)):
+            gaps = ["The model's own table had no missing value there, so it has none to fill in."]
+            raise ValueError("\n".join(faults + gaps if np.isnan(values).any() else faults))
+        return values[:, None]
 
     def _one_hot(self, cells: pd.Series) -> Array:
         written = words(cells, self.exact)
         if self.fill is not None:  # stored models may have one, and it stands in for unseen categories too
             written = written.where(written.isin(self.categories), self.fill)
         if unseen := sorted(set(written) - set(self.categories)):
-            warnings.warn(
-                f"No training row has {unseen!r:.200} in column {self.name!r}, so such a cell counts as none "
-                "of its categories.",
-                stacklevel=2,
-            )
+            message = f"No training row has {unseen!r:.200} in column {self.name!r}"
+            warnings.warn(f"{message}, so such a cell counts as none of its categories.", stacklevel=2)
         marks = np.column_stack([written == category for category in self.categories]).astype(float)
         # With one feature for two categories, a cell that is neither lies half-way.
         return (1 + marks[:, 1:] - marks[:, :1]) / 2 if len(self.categories) == 2 else marks
@@ -97,11 +88,7 @@ def feature_names(encoder: Sequence[Column]) -> list[str]:
 
 def encode(encoder: Sequence[Column], columns: Sequence[pd.Series]) -> Array:
     """The features (n, d) of ``columns``, which come in the encoder's order."""
-    features, start = np.empty((len(columns[0]), len(feature_names(encoder)))), 0
-    for column, cells in zip(encoder, columns, strict=True):
-        end = start + len(column.features)
-        features[:, start:end], start = column.encode(cells), end
-    return features
+    return np.hstack([column.encode(cells) for column, cells in zip(encoder, columns, strict=True)])
 
 
 def describe(encoder: Sequence[Column], columns: Sequence[pd.Series]) -> list[str]:
@@ -112,25 +99,12 @@ def describe(encoder: Sequence[Column], columns: Sequence[pd.Series]) -> list[st
     return [f"Used as numbers: {', '.join(plain[:12])}{rest}."] * bool(plain) + list(filter(None, notes))
 
 
-def merged_spellings(column: Column, cells: pd.Series) -> list[str]:
-    """A line for each category that these cells spell in several ways."""
-    if column.kind != "category":
-        return []
-    groups = words(cells, exact=True).groupby(words(cells, column.exact)).unique()
-    return [
-        f"In {column.name!r}, {sorted(ways)} were merged into one category."
-        for ways in groups
-        if len(ways) > 1
-    ]
-
-
 def switch_lengths(encoder: Sequence[Column], scale: Array) -> dict[str, float]:
     """For each encoded column, the radius that covers any change of its value. ``scale`` is the model's."""
-    lengths, start = {}, 0
-    for column in encoder:
-        steps = 1 / scale[start : start + len(column.features)]
-        start += len(steps)
-        if column.kind != "number":
-            pairs = (math.hypot(*pair) for pair in combinations(steps, 2))
-            lengths[column.name] = float(max(pairs, default=steps[0]))
-    return lengths
+    steps = np.split(1 / scale, np.cumsum([len(column.features) for column in encoder]))
+    # A change among several categories moves two features, and the longest moves the two with the longest steps.
+    return {
+        column.name: math.hypot(*sorted(own)[-2:])
+        for column, own in zip(encoder, steps, strict=False)
+        if column.kind != "number"
+    }

@@ -86,19 +86,20 @@ class InContextClassifier(ClassifierMixin, BaseEstimator):
         self.scale_ = chosen_units(points, self.radius, self.standardise)
         points /= self.scale_
 
-        pairs = list(combinations(range(len(classes)), 2))
-        means = np.array([points[codes == code].mean(axis=0) for code in range(len(classes))])
+        K, pairs = len(classes), list(combinations(range(len(classes)), 2))
+        means = np.array([points[codes == code].mean(axis=0) for code in range(K)])
         nearest = min((means[high] - means[low] for low, high in pairs), key=np.linalg.norm)
         self.radius_, self.runs_ = admissible_radius(self.radius, nearest / 2), dict[Any, Any]()
-        normals, offsets = np.empty((len(pairs), points.shape[1])), np.empty(len(pairs))
-        for place, (low, high) in enumerate(pairs):
+        normals, offsets = np.zeros((K, K, points.shape[1])), np.diag(np.full(K, np.inf))
+        for low, high in pairs:
             rows = (codes == low) | (codes == high)
             signs, names = np.where(codes[rows] == high, 1, -1), tuple(classes[[low, high]].tolist())
-            normals[place], offsets[place] = self._boundary(points[rows], signs, names)
+            normals[high, low], offsets[high, low] = self._boundary(points[rows], signs, names)
+            normals[low, high], offsets[low, high] = -normals[high, low], -offsets[high, low]
 
-        self._pairs = Pairs.of(len(classes), normals, offsets)
-        self.temperature_ = _temperature(self._pairs, points, codes)
-        self.classes_, self.coef_, self.intercept_ = classes, normals / self.scale_, offsets
+        self._pairs, later_first = Pairs(normals, offsets), np.triu_indices(K, 1)[::-1]
+        self.classes_, self.temperature_ = classes, _temperature(self._pairs, points, codes)
+        self.coef_, self.intercept_ = normals[later_first] / self.scale_, offsets[later_first]
         return self
 
     def decision_function(self, X: ArrayLike | pd.DataFrame) -> Array:
@@ -178,9 +179,7 @@ class InContextClassifier(ClassifierMixin, BaseEstimator):
         encoder, kept = list(self._encoder.values()), list(usable.values())
         self.features_, self.notes_ = feature_names(encoder), [*left_out, *describe(encoder, kept)]
         if min(shape := (len(kept[0]), len(self.features_))) > MAX_SPAN:
-            raise ValueError(
-                f"Rows and features cannot both pass {MAX_SPAN:,}; got {shape}. Put a PCA first."
-            )
+            raise ValueError(f"Rows and features cannot both pass {MAX_SPAN:,}; got {shape}. Use a PCA.")
         return encode(encoder, kept)
 
 
@@ -210,6 +209,6 @@ def _classes(rows: pd.Series, y: Any) -> tuple[np.ndarray, np.ndarray]:
         raise ValueError(f"y must hold at least two classes; got 1 class, {classes.tolist()[0]!r}.")
     if len(classes) > MAX_CLASSES:
         raise ValueError(
-            f"The limit is {MAX_CLASSES} classes, as each pair needs a rule; y has {len(classes):,}."
+            f"The limit is {MAX_CLASSES} classes, as each pair needs a rule; got {len(classes)}."
         )
     return classes, codes

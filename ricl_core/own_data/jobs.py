@@ -5,6 +5,7 @@ import hashlib
 import math
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
+from inspect import signature
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal, Self
 
@@ -115,10 +116,8 @@ class OwnDataJob:
         if transformer is None:
             direction = unit(fit.plug_in(config["epsilon"]))
             return direction, threshold_for(points @ direction, signs > 0, radius, config["priors"])
-        model = Predictor(
-            transformer, priors=config["priors"], radius=radius, trained_on=(fit.mixture, count)
-        )
-        model = model.prompt(points, signs)
+        model = Predictor(transformer, radius=radius, trained_on=(fit.mixture, count))
+        model = model.prompt(points, signs, priors=config["priors"])
         return model.direction, model.threshold
 
     def _rows(self, rows: np.ndarray) -> tuple[Array, Array]:
@@ -162,9 +161,7 @@ class OwnDataParameters(LinearParameters):
     held_out: Annotated[Real, Field(gt=0, lt=1)] = 0.25
     split_seed: Seed = 0
     # A length that the reader gives stays in the reader's units.
-    standardise: bool = Field(
-        default_factory=lambda given: given.get("radius") is given.get("epsilon") is None
-    )
+    standardise: bool = Field(default_factory=lambda got: got.get("radius") is got.get("epsilon") is None)
 
     @model_validator(mode="after")
     def _one_attack(self) -> Self:
@@ -180,11 +177,7 @@ class OwnDataParameters(LinearParameters):
 
     def read(self) -> Table:
         """The table that these parameters name."""
-        options = self.model_dump(include={"sheet", "encoding", "header", "held_out", "split_seed"})
-        thousands = " " if self.thousands == "space" else self.thousands
-        return read_table(
-            self.data, self.label, self.classes, self.id_column, self.ignore, thousands=thousands, **options
-        )
+        return read_table(**self.model_dump(include=set(signature(read_table).parameters)))
 
     def attack(self, fit: Fit) -> tuple[float, float]:
         """The attack's ε and its radius ε√d, from whichever was given."""
@@ -195,12 +188,9 @@ class OwnDataParameters(LinearParameters):
 
     def jobs(self, table: Table, fit: Fit) -> list[OwnDataJob]:
         """With and without the attack in mind: the plug-in rule, the pretrained model, and a transformer a seed."""
-        attack, rows = self.attack(fit)[0], int(fit.training.sum())
-        count, about = (
-            min(self.demonstrations or rows, rows),
-            {**self._about(table, fit), "priors": self.priors},
-        )
-        weights, jobs = hashlib.sha256(SHIPPED.read_bytes()).hexdigest()[:16], []
+        attack, about, jobs = self.attack(fit)[0], self._about(table, fit) | {"priors": self.priors}, []
+        count = min(self.demonstrations or len(table.labels), int(fit.training.sum()))
+        weights = hashlib.sha256(SHIPPED.read_bytes()).hexdigest()[:16]
         for epsilon in sorted({0.0, attack}):
             run = {"epsilon": epsilon, "test_epsilon": attack}
             for method in ({"method": "plug_in_bayes"}, {"method": "pretrained", "digest": weights}):

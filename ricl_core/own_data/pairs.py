@@ -1,7 +1,6 @@
 """Many classes from one linear rule a pair: the scores that choose among them, and the exact certified radius."""
 
 from dataclasses import dataclass
-from typing import Self
 
 import numpy as np
 from scipy.optimize import nnls
@@ -21,15 +20,6 @@ class Pairs:
 
     normals: Array  # (K, K, d)
     offsets: Array  # (K, K), infinite where a class meets itself
-
-    @classmethod
-    def of(cls, classes: int, normals: Array, offsets: Array) -> Self:
-        """From the rules of pairs (0, 1), (0, 2), …, (1, 2), …, each positive for the later class."""
-        pairs = cls(np.zeros((classes, classes, normals.shape[1])), np.full((classes, classes), np.inf))
-        low, high = np.triu_indices(classes, 1)
-        pairs.normals[high, low], pairs.offsets[high, low] = normals, offsets
-        pairs.normals[low, high], pairs.offsets[low, high] = -normals, -offsets
-        return pairs
 
     def scores(self, points: Array) -> Array:
         """(n, K), a few rows at a time, since each has K² leads."""

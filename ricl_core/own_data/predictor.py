@@ -20,7 +20,7 @@ from .fit import admissible_radius, chosen_units
 from .prompts import REMEDY, pretrained_direction, threshold_for, trained_direction
 
 _OVERFLOWED = (
-    f"The model overflowed on its demonstrations, so its labels mean nothing and every radius is 0. {REMEDY}"
+    f"The model overflowed on its prompt, so its labels mean nothing and every radius is 0. {REMEDY}"
 )
 
 
@@ -94,7 +94,7 @@ class Predictor:
         if np.ndim(self.scale) == 0:  # with no table of its own, it takes its columns from the prompt
             names = tuple(getattr(x, "columns", ()))
             model = replace(model, columns=names if all(isinstance(name, str) for name in names) else ())
-        points = model._rows("x", x, len(model.columns) or np.size(self.scale) * np.ndim(self.scale))
+        points = model._rows(x, len(model.columns) or np.size(self.scale) * np.ndim(self.scale))
         classes, positive = self._classes(np.asarray(y), points, recentre or is_pretrained)
         if radius is None and self.radius is None:
             model = replace(model, scale=chosen_units(points, None, standardise=True))
@@ -118,7 +118,7 @@ class Predictor:
         """Signed distances of rows x (..., d) to the boundary, positive on the side of ``classes[1]``."""
         if self.direction is None:
             raise ValueError("This model has no demonstrations. Call model.prompt(x, y).predict(queries).")
-        rows = self._rows("x", x, len(self.direction))
+        rows = self._rows(x, len(self.direction))
         if not self.direction.any():
             warnings.warn(_OVERFLOWED, stacklevel=2)
         rows -= self.centre
@@ -143,14 +143,10 @@ class Predictor:
 
         return scores
 
-    def _classes(
-        self, labels: np.ndarray, rows: Array, need_both: bool
-    ) -> tuple[tuple[Any, ...], np.ndarray]:
+    def _classes(self, labels: np.ndarray, rows: Array, need_both: bool) -> tuple[Any, np.ndarray]:
         """The two classes, and which rows have the second."""
         if rows.ndim != 2 or labels.shape != rows.shape[:1]:
-            raise ValueError(
-                f"x and y must have shapes (N, d) and (N,); got {rows.shape} and {labels.shape}."
-            )
+            raise ValueError(f"x and y need shapes (N, d) and (N,); got {rows.shape} and {labels.shape}.")
         if (is_missing := pd.isna(labels)).any():
             raise ValueError(f"y needs a label for every row; got none at position {is_missing.argmax()}.")
         present = tuple(np.unique(labels).tolist())
@@ -161,27 +157,20 @@ class Predictor:
             )
         return classes, labels == classes[1]
 
-    def _rows(self, name: str, x: Any, d: int) -> Array:
+    def _rows(self, x: Any, d: int) -> Array:
         is_row = isinstance(x, dict) or (isinstance(x, pd.Series) and not isinstance(x.index, pd.RangeIndex))
         if self.columns and is_row:
-            return self._encoded(name, pd.Series(x, dtype=object).to_frame().T)[0]
+            return self._rows(pd.Series(x, dtype=object).to_frame().T, d)[0]
         if self.columns and hasattr(x, "columns"):
-            return self._encoded(name, x)
-        rows = finite_array(name, x)
+            encoder = self.encoder or list(map(Column, self.columns))
+            ours, theirs = [fold(column.name) for column in encoder], list(map(fold, x.columns))
+            if wrong := [name for name in ours if not theirs.count(name) == ours.count(name) == 1]:
+                raise ValueError(f"x lacks or repeats the columns {wrong!r:.200}. Mend it, or pass an array.")
+            return encode(encoder, [x.iloc[:, theirs.index(name)] for name in ours])
+        rows = finite_array("x", x)
         if d and rows.shape[-1:] != (d,):
-            raise ValueError(f"{name} must have {d} features in each row; got shape {rows.shape}.")
+            raise ValueError(f"x must have {d} features in each row; got shape {rows.shape}.")
         return rows
-
-    def _encoded(self, name: str, frame: pd.DataFrame) -> Array:
-        encoder = self.encoder or [Column(column) for column in self.columns]
-        wanted, theirs = [fold(column.name) for column in encoder], [fold(column) for column in frame.columns]
-        if missing := [column.name for column in encoder if fold(column.name) not in theirs]:
-            raise ValueError(f"{name} must have the model's columns; it lacks {missing!r:.200}.")
-        if repeated := [column for column in wanted if theirs.count(column) + wanted.count(column) > 2]:
-            raise ValueError(
-                f"{name} or the model repeats the columns {repeated!r:.200}. Pass a plain array."
-            )
-        return encode(encoder, [frame.iloc[:, theirs.index(column)] for column in wanted])
 
 
 def pretrained(model: PretrainedTransformer | None = None) -> Predictor:

@@ -1,6 +1,5 @@
 """Making a table of two classes and numeric features from the reader's file."""
 
-import warnings
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
@@ -9,13 +8,18 @@ from typing import Any
 
 import numpy as np
 
-from .cells import fold, number, words
+from .cells import faults_in, fold, number, text, words
 from .columns import identifies, read_columns
-from .csv_files import Request
-from .encoder import Column, describe, encode, feature_names, merged_spellings
+from .csv_files import Reading
+from .encoder import Column, describe, encode, feature_names
 from .files import read_file
 from .fit import split
 from .table import Table, check_size, two_classes
+
+_ADVICE = (
+    "Write numbers with no unit and with this file's decimal mark, {!r}, and leave a missing one empty. Name a "
+    "separator of digits in thousands, and a column that is not a feature in ignore."
+)
 
 
 def read_table(
@@ -37,43 +41,39 @@ def read_table(
     The arguments are the parameters of ``your_data``. Categories, and the values that fill gaps, are learnt from
     the training rows that ``held_out`` and ``split_seed`` give, so pass the same two to ``fit_mixture``.
     """
+    thousands = " " if thousands == "space" else thousands
     if thousands not in (None, ",", ".", " ", "'", "’"):
         raise ValueError(f"thousands must be a comma, a point, a space or an apostrophe; got {thousands!r}.")
     set_aside = [str(name) for name in (id_column, *ignore) if name is not None]
-    request = Request("label" if label is None else str(label), set_aside, header, thousands)
-    cells, file_notes, decimal = read_file(data, request, encoding, sheet)
-    names = list(cells.columns)
-    candidates = {place: cells.iloc[:, place] for place in request.features(names)}
-    usable, notes, faults = read_columns(candidates, partial(number, decimal=decimal, thousands=thousands))
-    if faults and usable:
-        faults.append(
-            f"Write numbers with no unit and with this file's decimal mark, {decimal!r}, and leave a missing one "
-            "empty. Name a separator of digits in thousands, and a column that is not a feature in ignore."
-        )
-    label_cells = cells.iloc[:, request.place(request.label, names)]
+    reading = Reading("label" if label is None else str(label), set_aside, header, thousands)
     try:
-        labels, pair, class_notes = two_classes(label_cells, classes)
-    except ValueError as error:
-        faults.append(str(error))
-    if faults:
-        raise ValueError("\n".join([*faults, *file_notes]))
+        cells = read_file(data, reading, encoding, sheet)
+        names = list(cells.columns)
+        candidates = {place: cells.iloc[:, place] for place in reading.features(names)}
+        parse = partial(number, decimal=reading.decimal, thousands=thousands)
+        usable, left_out, faults = read_columns(candidates, parse)
+        if faults and usable:
+            faults.append(_ADVICE.format(reading.decimal))
+        written = cells.iloc[:, reading.place(reading.label, names)].astype(object).fillna("").map(text)
+        if faults := faults + faults_in(written, written.isin(["", "nan"]), "a label"):
+            raise ValueError("\n".join(faults))
+        labels, pair = two_classes(written, classes, reading.notes)
+    except ValueError as error:  # the sheet or the header that was taken may explain it
+        raise ValueError("\n".join([str(error), *reading.notes])) from error
 
     kept = np.flatnonzero((labels == pair[0]) | (labels == pair[1]))
     origin = {"row": cells.index.to_numpy()[kept], "position": kept}
-    ids = [cells.iloc[:, request.place(str(id_column), names)]] if id_column is not None else []
+    ids = [cells.iloc[:, reading.place(str(id_column), names)]] if id_column is not None else []
     ids += sorted(filter(identifies, candidates.values()), key=lambda column: "id" not in fold(column.name))
     if ids := [column for column in ids if words(column).any()]:
         origin["id"] = ids[0].to_numpy(object, na_value="")[kept]
 
-    columns = [column.iloc[kept] if class_notes else column for column in usable.values()]
+    columns = [column.iloc[kept] if len(kept) < len(cells) else column for column in usable.values()]
     training = split(np.where(labels[kept] == pair[1], 1.0, -1.0), held_out, split_seed)
     encoder = tuple(Column.learn(column, training, in_file=True) for column in columns)
-    check_size(len(kept), len(feature_names(encoder)))
-    if merged := [line for lines in map(merged_spellings, encoder, columns) for line in lines]:
-        warnings.warn(" ".join([*merged, "If they differ, rename them."]), stacklevel=2)
-    notes += [f"Left out as you asked: {set_aside}."] if set_aside else []
-    notes = [*file_notes, *dict.fromkeys(notes), *class_notes, *describe(encoder, columns), *merged]
-    features = encode(encoder, columns)
-    table = Table(features, labels[kept], feature_names(encoder), str(label_cells.name), origin, notes, pair)
+    check_size(len(kept), len(features := feature_names(encoder)))
+    left_out += [f"Left out as you asked: {set_aside}."] if set_aside else []
+    notes = [*reading.notes, *dict.fromkeys(left_out), *describe(encoder, columns)]
+    table = Table(encode(encoder, columns), labels[kept], features, str(written.name), origin, notes, pair)
     is_plain = all(column == Column(column.name) for column in encoder)
     return table if is_plain else replace(table, encoder=encoder, learnt_from=training)

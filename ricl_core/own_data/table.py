@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from decimal import Decimal
 from functools import cached_property
 from typing import Any
 
@@ -12,13 +13,12 @@ import numpy as np
 import pandas as pd
 
 from ..theory.checks import Array
-from .cells import shortened, text
+from .cells import text
 from .encoder import Column
 
 MAX_BYTES, MAX_VALUES, MAX_ROWS, MAX_FEATURES = 2 * 10**9, 64 * 10**6, 10**6, 1024
 MAX_LINE = 10**6  # characters
-_WHOLE = re.compile(r"\+?(0|-?[1-9]\d{0,17})([.,]0+)?")
-_SCIENTIFIC = re.compile(r"[-+]?\d\.\d+e\+0\d", re.IGNORECASE)  # as numpy.savetxt writes a whole number
+_WHOLE = re.compile(r"\+?(0|-?[1-9]\d{0,17})([.,]0+)?|[-+]?\d\.\d+e\+0\d")  # the last is numpy.savetxt's
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,19 +47,14 @@ class Table:
         return digest.hexdigest()[:16]
 
 
-def two_classes(
-    cells: pd.Series, chosen: Sequence[Any] | None
-) -> tuple[np.ndarray, tuple[Any, ...], list[str]]:
-    """A column's labels, the ``chosen`` classes or the only two, and a note of any others."""
+def two_classes(cells: pd.Series, chosen: Sequence[Any] | None, notes: list[str]) -> tuple[np.ndarray, Any]:
+    """A column's labels, and the ``chosen`` classes or the only two. Any others are named in ``notes``."""
     # Labels stay text unless all are whole numbers or truth values, which a caller compares as such.
-    labels = np.array([text(label) for label in cells.to_numpy(object, na_value="")], object)
-    if blank := cells.index[(labels == "") | (labels == "nan")].tolist():
-        faults = [f"Row {row}, column {cells.name!r}: a label is needed; got none." for row in blank]
-        raise ValueError("\n".join(shortened(faults)))
-    wholes = {label: _whole(label) for label in set(labels)}
-    if None not in wholes.values():
-        labels = np.array([wholes[label] for label in labels])
-    elif set(labels) == {"False", "True"}:
+    labels = cells.to_numpy(object)
+    keys = {label: label_key(label) for label in set(labels)}
+    if all(isinstance(key, int) for key in keys.values()):
+        labels = np.array([keys[label] for label in labels])
+    elif set(keys) == {"False", "True"}:
         labels = labels == "True"
     counts = Counter(labels.tolist())
     if chosen is None and len(counts) > 2:
@@ -71,15 +66,10 @@ def two_classes(
     pair = tuple(sorted(counts) if chosen is None else (_find(name, counts) for name in chosen))
     kept = Counter({name: counts[name] for name in pair})
     if len(kept) != 2 or min(kept.values()) < 3:
-        raise ValueError(
-            f"Two classes with at least 3 rows each are needed; got {_tally(kept) or 'no rows'}."
-        )
-    others = counts - kept
-    return (
-        labels,
-        pair,
-        [f"Left out {others.total():,} rows of other classes: {_tally(others)}."] if others else [],
-    )
+        raise ValueError(f"Two classes with at least 3 rows each are needed; got {_tally(kept) or 'none'}.")
+    if others := counts - kept:
+        notes.append(f"Left out {others.total():,} rows of other classes: {_tally(others)}.")
+    return labels, pair
 
 
 def check_size(rows: int, features: int) -> None:
@@ -94,15 +84,9 @@ def check_size(rows: int, features: int) -> None:
 
 def label_key(label: Any) -> int | str:
     """A label without regard to letter case, or to how a whole number is written."""
-    whole = _whole(text(label))
-    return text(label).casefold() if whole is None else whole
-
-
-def _whole(label: str) -> int | None:
-    if _SCIENTIFIC.fullmatch(label):
-        label = str(float(label))
-    whole = _WHOLE.fullmatch(label)
-    return int(whole[1]) if whole else None
+    spelt = text(label).casefold()
+    is_whole = _WHOLE.fullmatch(spelt) and (value := Decimal(spelt.replace(",", "."))) % 1 == 0
+    return int(value) if is_whole else spelt
 
 
 def _find(name: Any, counts: Counter[Any]) -> Any:

@@ -22,6 +22,11 @@ from tests.support import ROOT, rotated_mixture
 TRUTH = rotated_mixture(6)
 
 
+def random_pairs(classes, random):
+    normals, offsets = random.normal(size=(classes, classes, 2)), random.normal(size=(classes, classes))
+    return Pairs(normals - normals.swapaxes(0, 1), offsets - offsets.T + np.diag([np.inf] * classes))
+
+
 @pytest.mark.slow
 @pytest.mark.filterwarnings("ignore")
 def test_it_passes_scikit_learns_checks():
@@ -89,10 +94,7 @@ def test_features_may_outnumber_the_rows(training):
 
 def test_many_classes_are_predicted_in_little_memory():
     random = np.random.default_rng(0)
-    pairs, x = (
-        Pairs.of(30, random.normal(size=(435, 2)), random.normal(size=435)),
-        random.normal(size=(20_000, 2)),
-    )
+    pairs, x = random_pairs(30, random), random.normal(size=(20_000, 2))
     tracemalloc.start()
     scores, peak = pairs.scores(x), tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
@@ -106,6 +108,9 @@ def test_a_step_just_inside_a_radius_keeps_the_label_and_one_just_outside_turns_
     y = np.minimum(random.integers(classes + 1, size=300), classes - 1)
     x = (random.normal(size=(300, 2)) + np.array([[0, 0], [3, 0], [0, 3], [2, 2]])[y]) * [1, 50]
     model = ricl.InContextClassifier(priors=priors).fit(x, y)
+    leads = x @ model.coef_.T + model.intercept_  # the first pairs are those of the first class
+    first = model.decision_function(x)[:, 0] if classes > 2 else -model.decision_function(x)
+    np.testing.assert_allclose(first, -leads[:, : classes - 1].max(axis=1), atol=1e-9)
     angles = np.linspace(0, 2 * np.pi, 2000)
     circle = np.c_[np.cos(angles), np.sin(angles)] * model.scale_
     for row, label, radius in zip(x[:40], model.predict(x), model.certified_radius(x), strict=False):
@@ -115,10 +120,7 @@ def test_a_step_just_inside_a_radius_keeps_the_label_and_one_just_outside_turns_
 
 def test_the_radius_is_exact_where_no_class_wins_all_of_its_pairs():
     random = np.random.default_rng(1)
-    pairs, points = (
-        Pairs.of(4, random.normal(size=(6, 2)), random.normal(size=6)),
-        random.normal(size=(40, 2)),
-    )
+    pairs, points = random_pairs(4, random), random.normal(size=(40, 2))
     assert (pairs.scores(points).max(axis=1) < 0).sum() > 5
     angles = np.linspace(0, 2 * np.pi, 4000)
     circle = np.c_[np.cos(angles), np.sin(angles)]

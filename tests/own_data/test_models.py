@@ -241,7 +241,7 @@ def test_bad_calls_and_damaged_records_are_explained(table, saved, tmp_path):
     for message, call in {
         "must have 4 features": lambda: model.predict(x[:, :1]),
         "must be finite": lambda: model.predict(x * np.nan),
-        "lacks \\['x3'\\]": lambda: model.predict(pd.DataFrame(x[:, :3], columns=table.columns[:3])),
+        "lacks.*'x3'": lambda: model.predict(pd.DataFrame(x[:, :3], columns=table.columns[:3])),
         "two classes; got 3": lambda: model.prompt(x[:3], [0, 1, 2]),
         "plug-in rule": lambda: ricl.load_model(saved[1]["plug_in_bayes", "standard"]).prompt(
             x, table.labels

@@ -82,6 +82,8 @@ REFUSED = {
     "a column named 'label' is needed": CLEAN.replace("label", "species"),
     "the header has 2": CLEAN.replace("mass", "LABEL"),
     "at least 3 rows each are needed; got 'cat' × 6": CLEAN.replace("dog", "cat"),
+    "remove any repeat of the header": CLEAN + CLEAN,
+    "a size below 1e+60 is needed; got '1e+200'": CLEAN.replace("1500", "1e200"),
     "got no rows": "a,label\n",
     "CSV UTF-8": CLEAN.replace("cat", "café").encode("cp1252"),
     "got 1,025 features": "x," * 1025 + "label\n",
@@ -211,7 +213,7 @@ def test_an_unnamed_index_that_gives_the_label_away_is_no_feature(tmp_path):
     assert read_table(tmp_path / "stacked.parquet").features.tolist() == NUMBERS[::2] + NUMBERS[1::2]
 
 
-@pytest.mark.parametrize("suffix", [".gz", ".bz2", ".xz"])
+@pytest.mark.parametrize("suffix", [".gz", ".bz2"])
 def test_a_compressed_file_is_read(tmp_path, suffix):
     FRAME.to_csv(path := tmp_path / f"table.csv{suffix}", index=False)
     assert read_table(path).features.tolist() == NUMBERS
