@@ -98,7 +98,7 @@ def print_shared_launches(engine: Engine, numba: Engine) -> None:
 def sampling_seconds(engine: Engine, tasks: TaskSource) -> float:
     with engine.active():
         return seconds(
-            lambda: sum(len(chunk.queries) for chunk in engine.compress(tasks, ORDER)), engine.device
+            lambda: sum(len(chunk.bands) for chunk in engine.compress(tasks, ORDER)), engine.device
         )
 
 

@@ -19,7 +19,7 @@ from triton.backends.compiler import GPUTarget
 from triton.compiler import ASTSource
 
 from ricl_core.linear.engines import gpu_engine, gpu_kernels
-from ricl_core.linear.engines.engine import Engine, TorchEngine, TritonEngine
+from ricl_core.linear.engines.engine import Engine, TritonEngine
 from ricl_core.linear.optimiser import SCHEDULES
 
 from .engines import DEPTH, ORDER, RADIUS, WEIGHTS, source
@@ -100,7 +100,7 @@ def main() -> None:
 
     cpu = torch.device("cpu")
     print(f"\n| At depth {DEPTH} | Launches an update | Passes that share them |\n|---|--:|---|")
-    print(f"| PyTorch engine | {launches(TorchEngine(cpu)) / len(SCHEDULES):g} | one |")
+    print(f"| PyTorch engine | {launches(Engine(cpu)) / len(SCHEDULES):g} | one |")
     print(f"| GPU engine | {launches(TritonEngine(cpu)):g} | all of a batch |")
 
 

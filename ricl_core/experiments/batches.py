@@ -1,16 +1,14 @@
-"""Grouping a sweep's small runs, so that a GPU trains them in the same launches."""
+"""Running jobs. A GPU trains a sweep's small runs in batches, which share their launches."""
 
 import math
-import warnings
-from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any, cast
 
 from ..linear.engines.engine import FUSED, Engine
-from ..linear.runtime.devices import first_line
-from ..linear.training import Plan, Run, train_each
-from .jobs import Job, Stopwatch
+from ..linear.training import Plan, train_each
+from .jobs import Job, Stopwatch, make_record
 from .linear_jobs import LinearJob
+from .provenance import environment
+from .records import Record
 
 Batch = dict[int, Job]  # by place in the sweep
 
@@ -18,7 +16,7 @@ Batch = dict[int, Job]  # by place in the sweep
 _MOST_RUNS, _MOST_TASK_LAYERS = 64, 500_000
 
 
-def batches(jobs: Batch, engines: Sequence[str], workers: int = 1) -> list[Batch]:
+def batches(jobs: Batch, engines: dict[int, str], workers: int) -> list[Batch]:
     """The jobs in groups that can train together, small enough to occupy every worker. Others stay alone."""
     most = min(_MOST_RUNS, math.ceil(len(jobs) / max(1, workers)))
     groups: list[Batch] = []
@@ -38,38 +36,22 @@ def batches(jobs: Batch, engines: Sequence[str], workers: int = 1) -> list[Batch
     return groups
 
 
-def train_together(batch: Batch) -> Batch:
-    """The same jobs, with their training done in shared launches. If that fails, each will train by itself."""
-    if len(batch) == 1:
-        return batch
+def execute(batch: Batch) -> dict[int, Record]:
+    """Run the jobs and make their records, each with an equal share of the time."""
+    index, job = next(iter(batch.items()))
+    origin, stopwatch = environment(job.engine(), getattr(job, "device", "auto")), Stopwatch()
+    outcomes = {index: job.run()} if len(batch) == 1 else _together(cast(dict[int, LinearJob], batch))
+    origin |= {clock: round(seconds / len(batch), 2) for clock, seconds in stopwatch.read().items()}
+    if len(batch) > 1:
+        origin["trained_together"] = len(batch)
+    return {index: make_record(job.config, outcomes[index], origin) for index, job in batch.items()}
+
+
+def _together(jobs: dict[int, LinearJob]) -> dict[int, dict[str, Any]]:
     # The diagnosis keeps its latest prompts, so equal lengths go side by side.
-    jobs = dict(sorted(cast(dict[int, LinearJob], batch).items(), key=lambda item: item[1].demonstrations))
-    first, stopwatch = next(iter(jobs.values())), Stopwatch()
-    try:
-        sets = [job.training_set() for job in jobs.values()]
-        runs = train_each(sets, Engine.choose(first.device), Plan("adam", first.steps))
-    except Exception as error:  # alone, a sound job finishes and a faulty one raises its own error
-        warnings.warn(
-            f"Training together failed, so these runs go one by one ({first_line(error)}).", stacklevel=2
-        )
-        return batch
-    share = {clock: seconds / len(jobs) for clock, seconds in stopwatch.read().items()}
-    return {
-        index: _Trained(**vars(job), trained=run, batch_size=len(jobs), share=share)
-        for (index, job), run in zip(jobs.items(), runs, strict=True)
-    }
-
-
-@dataclass(frozen=True, kw_only=True)
-class _Trained(LinearJob):
-    """A job that has only its tests left, and its share of the time that the batch's training took."""
-
-    trained: Run
-    batch_size: int
-    share: dict[str, float]
-
-    def run(self) -> dict[str, Any]:
-        stopwatch, outcome = Stopwatch(), self.assess(self.trained)
-        times = {clock: round(seconds + self.share[clock], 2) for clock, seconds in stopwatch.read().items()}
-        outcome["provenance"] |= {**times, "trained_together": self.batch_size}
-        return outcome
+    order = sorted(jobs, key=lambda index: jobs[index].demonstrations)
+    sets, first = [jobs[index].training_set() for index in order], jobs[order[0]]
+    runs = dict(
+        zip(order, train_each(sets, Engine.choose(first.device), Plan("adam", first.steps)), strict=True)
+    )
+    return {index: job.assess(runs[index]) for index, job in jobs.items()}

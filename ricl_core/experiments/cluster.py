@@ -1,15 +1,14 @@
 """Running jobs on a Dask cluster. Records come back to the client, so workers need no shared folder."""
 
 from collections.abc import Callable, Iterator, Sequence
-from operator import getitem, methodcaller
+from functools import partial
 from typing import Any
 from urllib.parse import urlsplit
 
 from ..extras import require
 from ..linear.runtime.devices import claim_gpu
-from .batches import Batch, batches, train_together
-from .jobs import Job, execute
-from .records import Record
+
+Results = Iterator[tuple[int, Callable[[], Any]]]
 
 
 class Cluster:
@@ -25,27 +24,13 @@ class Cluster:
             print("The scheduler has no workers yet. Waiting for one.")
             self.client.wait_for_workers(1)
 
-    def engines(self, jobs: Sequence[Job]) -> list[str]:
-        workers = list(self.client.nthreads())
-        return self.client.gather([self._submit(workers, methodcaller("engine"), job) for job in jobs])
-
-    def outcomes(self, jobs: Batch, engines: Sequence[str]) -> Iterator[tuple[int, Record | Exception]]:
-        workers = list(self.client.nthreads())
-        futures: dict[Any, int] = {}
-        for batch in batches(jobs, engines, len(workers)):
-            if len(batch) > 1:
-                trained = self._submit(workers, train_together, batch)
-                batch = {index: self.client.submit(getitem, trained, index) for index in batch}
-            futures |= {self._submit(workers, execute, job): index for index, job in batch.items()}
+    def results(self, work: Callable[[Any], Any], items: Sequence[Any]) -> Results:
+        """As each item's work ends: its index, and a function that gives the result or raises the error."""
+        submit = partial(self.client.submit, _on_own_gpu, list(self.client.nthreads()), work, pure=False)
+        futures = {submit(item): index for index, item in enumerate(items)}
         for future in self._dask.as_completed(futures, loop=self.client.loop):
-            try:
-                yield futures[future], future.result()
-            except Exception as error:
-                yield futures[future], error
+            yield futures[future], future.result
             future.release()  # or Dask would compute it again when its worker dies
-
-    def _submit(self, workers: list[str], work: Callable[[Any], Any], argument: Any) -> Any:
-        return self.client.submit(_on_own_gpu, workers, work, argument, pure=False)
 
 
 def rank_on_host(worker: str, workers: list[str]) -> int:

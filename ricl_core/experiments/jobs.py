@@ -4,7 +4,6 @@ import time
 from datetime import UTC, datetime
 from typing import Any, Protocol
 
-from .provenance import environment
 from .records import FORMAT, Record, plain
 from .store import ALGORITHM
 
@@ -42,10 +41,3 @@ def make_record(config: dict[str, Any], outcome: dict[str, Any], origin: dict[st
     finished = datetime.now(UTC).isoformat(timespec="seconds")
     provenance = {**origin, "algorithm": ALGORITHM, "finished": finished, **outcome.pop("provenance", {})}
     return plain({"format": FORMAT, "config": config, **outcome, "provenance": provenance})
-
-
-def execute(job: Job) -> Record:
-    """Run one job, timed, and make its record."""
-    origin, stopwatch = environment(job.engine(), getattr(job, "device", "auto")), Stopwatch()
-    outcome = job.run()
-    return make_record(job.config, outcome, origin | stopwatch.read())

@@ -53,9 +53,7 @@ class LinearJob:
         return engine.name
 
     def training_set(self) -> TrainingSet:
-        return TrainingSet.draw(
-            self.mixture, self.epsilon, self.depth, self.tasks, self.demonstrations, self.seed
-        )
+        return TrainingSet(self.mixture, self.epsilon, self.depth, self.tasks, self.demonstrations, self.seed)
 
     def run(self) -> dict[str, Any]:
         plan = Plan(self.optimiser, self.steps)

@@ -2,8 +2,10 @@
 
 import warnings
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import nullcontext
+from functools import partial
+from operator import methodcaller
 from pathlib import Path
 from typing import Any
 
@@ -11,10 +13,11 @@ import numpy as np
 
 from ..linear.diagnosis import ShortfallWarning
 from ..linear.engines.engine import FUSED
+from ..linear.runtime.devices import first_line
 from ..linear.runtime.progress import progress_bar
-from .batches import Batch, batches, train_together
-from .cluster import Cluster
-from .jobs import Job, execute
+from .batches import Batch, batches, execute
+from .cluster import Cluster, Results
+from .jobs import Job
 from .records import Record
 from .store import Store
 
@@ -27,18 +30,19 @@ def run_sweep(
     Each record is saved as it arrives. If runs fail, the rest still finish, and then an error lists them.
     """
     cluster = Cluster(scheduler) if scheduler else None
+    results, workers = (cluster.results, len(cluster.client.nthreads())) if cluster else (_results_here, 1)
     with cluster.client if cluster else nullcontext():
-        engines = cluster.engines(jobs) if cluster else [job.engine() for job in jobs]
+        engines = {index: result() for index, result in results(methodcaller("engine"), jobs)}
         store = Store(output_dir)
         # Looked up even under force, so that a record in a newer format is never overwritten.
-        found = [_find(store, job.config, engine) for job, engine in zip(jobs, engines, strict=True)]
+        found = [_find(store, job.config, engines[index]) for index, job in enumerate(jobs)]
         records = {index: record for index, record in enumerate(found) if record and not force}
         store.warn_of_other_source(list(records.values()))
         missing = {index: job for index, job in enumerate(jobs) if index not in records}
         print(f"{len(jobs)} runs: {len(records)} found, {len(missing)} to compute.")
         failures = {}
         with progress_bar("runs", len(missing), "run") as tick:
-            for index, outcome in (cluster.outcomes if cluster else _outcomes_here)(missing, engines):
+            for index, outcome in _outcomes(results, batches(missing, engines, workers)):
                 if isinstance(outcome, Exception):
                     failures[index] = outcome
                 else:
@@ -66,13 +70,24 @@ def _find(store: Store, config: dict[str, Any], engine: str) -> Record | None:
     return store.find(config, engine) or (store.find(config, "torch-cuda") if engine == FUSED else None)
 
 
-def _outcomes_here(jobs: Batch, engines: Sequence[str]) -> Iterator[tuple[int, Record | Exception]]:
-    for batch in batches(jobs, engines):
-        for index, job in train_together(batch).items():
-            try:
-                yield index, execute(job)
-            except Exception as error:
-                yield index, error
+def _results_here(work: Callable[[Any], Any], items: Sequence[Any]) -> Results:
+    """``Cluster.results`` for this process, where each function does its work when it is called."""
+    return enumerate(partial(work, item) for item in items)
+
+
+def _outcomes(
+    results: Callable[..., Results], groups: list[Batch]
+) -> Iterator[tuple[int, Record | Exception]]:
+    for at, result in results(execute, groups):
+        try:
+            yield from result().items()
+        except Exception as error:
+            if len(groups[at]) == 1:
+                yield next(iter(groups[at])), error
+            else:  # alone, a sound job finishes and a faulty one gives its own error
+                message = f"Training together failed, so these runs go one by one ({first_line(error)})."
+                warnings.warn(message, stacklevel=3)
+                yield from _outcomes(results, [{index: job} for index, job in groups[at].items()])
 
 
 def _swept_values(configs: list[dict[str, Any]]) -> list[str]:

@@ -30,7 +30,7 @@ def construct(
 
     def excess(rows: Array) -> float:
         with np.errstate(all="ignore"):  # an overflow counts as an error
-            _, b = response(rows[:, 0], rows[:, 1], prompts.spectra.eigenvalues)
+            _, b = response(rows[:, 0], rows[:, 1], prompts.spectra[0])
             return max(prompts.error_of_response(b, epsilon) - bayes, 0.0)
 
     # An exact fit can be steep between the eigenvalues, where a real prompt's lie. So try it on some.

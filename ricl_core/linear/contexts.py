@@ -9,7 +9,7 @@ from torch import Tensor
 from ..theory import GaussianMixture
 from ..theory.checks import whole_number
 from ..theory.mixture import checked_mixture
-from .lanczos import Compressed, lanczos
+from .lanczos import context_matrices, lanczos
 from .runtime.memory import require_memory
 from .sampling import TaskSource
 from .tensors import context_tokens
@@ -44,12 +44,10 @@ class Contexts:
         Below d, compare ``lift(model.direction(...))`` with the dense direction once the model is trained.
         """
         G, order = self.matrices, min(whole_number("order", order), self.queries.shape[1])
-        small = lanczos(lambda vector: vector @ G[:, :-1, :-1], G[:, -1, :-1], self.queries, order)
-        matrices = small.matrices()
+        bands, basis = lanczos(lambda vector: vector @ G[:, :-1, :-1], G[:, -1, :-1], self.queries, order)
+        matrices = context_matrices(bands)
         matrices[:, -1, -1] = G[:, -1, -1]
-        return Contexts(
-            matrices, small.queries, small.basis if self.basis is None else small.basis @ self.basis
-        )
+        return Contexts(matrices, bands[:, 2].clone(), basis if self.basis is None else basis @ self.basis)
 
     def lift(self, directions: Tensor) -> Tensor:
         """Directions (T, k) in the d original coordinates."""
@@ -70,7 +68,7 @@ def sample_contexts(
     They are the tasks that ``train`` uses on the CPU for this seed, in the mixture's own coordinates. They are
     not rotated, so an unrestricted model needs ``sample_tokens`` instead. ``order`` compresses them.
     """
-    source = TaskSource.checked(checked_mixture(mixture).aligned, tasks, demonstrations, seed, "training")
+    source = TaskSource(checked_mixture(mixture).aligned, tasks, demonstrations, seed, "training")
     d = mixture.dimension
     size = d if order is None else min(whole_number("order", order), d)
     numbers = (size + 1) ** 2 + (0 if order is None else size * d)  # held twice, as the blocks are joined
@@ -80,5 +78,5 @@ def sample_contexts(
         turn = torch.block_diag(axes, torch.ones(1, 1))
         parts = [(turn.T @ draw.matrices() @ turn, draw.queries @ axes) for draw in draws]
         return Contexts(*map(torch.cat, zip(*parts, strict=True)))
-    small = Compressed(*map(torch.cat, zip(*(draw.compress(size) for draw in draws), strict=True)))
-    return Contexts(small.matrices(), small.queries, small.basis @ axes)
+    bands, basis = map(torch.cat, zip(*(draw.compress(size) for draw in draws), strict=True))
+    return Contexts(context_matrices(bands), bands[:, 2].clone(), basis @ axes)

@@ -2,7 +2,6 @@
 
 import math
 from functools import cached_property, lru_cache
-from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -10,8 +9,6 @@ from threadpoolctl import threadpool_limits
 
 from ..theory import GaussianMixture, best_in_krylov, margin_risk, robust_bayes, robust_error
 from ..theory.checks import Array
-from .lanczos import Compressed
-from .model import scalar_direction
 from .optimiser import Schedule
 from .sampling import TaskSource
 from .training_set import TrainingSet
@@ -24,42 +21,26 @@ class ShortfallWarning(UserWarning):
     """A model's error is over two points above that of a ridge rule that reads the same prompts."""
 
 
-class Spectra(NamedTuple):
-    """Each prompt's S = axes diag(eigenvalues) axesᵀ, and its mean m along those axes."""
-
-    eigenvalues: Array
-    axes: Array
-    means: Array
-
-
 class TrialPrompts:
     """Fresh tasks to judge a model on: 256, or as few as 8 where dense matrices are large."""
 
     def __init__(self, mixture: GaussianMixture, demonstrations: int) -> None:
         tasks = int(np.clip(3e8 / mixture.dimension**3, 8, 256))
-        self.source = TaskSource.checked(mixture.aligned, tasks, demonstrations, 0, "diagnosis")
-        self._compressed: dict[int, Compressed] = {}
+        self.source = source = TaskSource(mixture.aligned, tasks, demonstrations, 0, "diagnosis")
+        self.compressed = lru_cache(1)(lambda order: source.draw(source.blocks).compress(order))
 
     @cached_property
-    def spectra(self) -> Spectra:
+    def spectra(self) -> tuple[Array, Array, Array]:
+        """The eigenvalues and eigenvectors of each prompt's S, and its mean m along those."""
         G = self.source.draw(self.source.blocks).matrices().numpy()
         with threadpool_limits(1):
             eigenvalues, axes = np.linalg.eigh(G[:, :-1, :-1])
-        return Spectra(eigenvalues.clip(0), axes, (G[:, -1:, :-1] @ axes)[:, 0])
+        return eigenvalues.clip(0), axes, (G[:, -1:, :-1] @ axes)[:, 0]
 
     def error(self, directions: Array, epsilon: float) -> float:
         """The mean robust error of one direction for each prompt. An overflow counts as wholly wrong."""
         finite = np.isfinite(directions).all(axis=-1, keepdims=True)
         return float(robust_error(self.source.mixture, np.where(finite, directions, 0), epsilon).mean())
-
-    def error_of_weights(self, weights: Array, order: int, epsilon: float) -> float:
-        """The error of a four-scalar model, on contexts of this Lanczos order."""
-        if order not in self._compressed:
-            self._compressed = {order: self.source.draw(self.source.blocks).compress(order)}
-        small = self._compressed[order]
-        return self.error(
-            small.lift(scalar_direction(torch.tensor(weights), small.matrices())).numpy(), epsilon
-        )
 
     def error_of_response(self, b: Array, epsilon: float) -> float:
         """The error of θ = b(S) m, given b at each prompt's eigenvalues."""
@@ -68,54 +49,39 @@ class TrialPrompts:
 
     def attainable_error(self, epsilon: float) -> float:
         """What N demonstrations allow: the error of the Bayes rule's form, (S + tI)⁻¹m, at the best t."""
-        s = self.spectra.eigenvalues
+        s = self.spectra[0]
         ridges = np.geomspace(self.source.mixture.variances.min() / 100, 100 * s.max(), _RIDGES)
         return min(self.error_of_response(1 / (s + t), epsilon) for t in ridges)
 
-    def falls_short(self, error: float, epsilon: float, by: float) -> bool:
-        """Whether ``error`` on these prompts is that far above what they allow."""
+    def shortfall(self, error: float, epsilon: float, by: float = FAR) -> str | None:
+        """A sentence if ``error`` is that far above what these prompts allow, and otherwise None."""
         bayes = robust_bayes(self.source.mixture, epsilon).error
-        return error > bayes + by and error > self.attainable_error(epsilon) + by
-
-    def shortfall(self, error: float, epsilon: float) -> str | None:
-        """A sentence if ``error`` is far above what these prompts allow, and otherwise None."""
-        if not self.falls_short(error, epsilon, FAR):
+        if error <= bayes + by or error <= (allowed := self.attainable_error(epsilon)) + by:
             return None
         return (
             f"The model's error at ε = {epsilon:g} is about {error:.1%}, where {self.source.demonstrations:,} "
-            f"demonstrations allow {self.attainable_error(epsilon):.1%} and the Bayes rule has "
-            f"{robust_bayes(self.source.mixture, epsilon).error:.1%}."
+            f"demonstrations allow {allowed:.1%} and the Bayes rule has {bayes:.1%}."
         )
 
 
-@lru_cache(maxsize=1)
-def trial_prompts(mixture: GaussianMixture, demonstrations: int) -> TrialPrompts:
-    """The latest are kept, since a sweep or a slider asks for the same ones again."""
-    return TrialPrompts(mixture, demonstrations)
+trial_prompts = lru_cache(1)(TrialPrompts)  # a sweep or a slider asks for the same ones again
 
 
 def trial_error(data: TrainingSet, weights: Array) -> float:
     """The error on fresh prompts of weights that are in the training set's units."""
     prompts = trial_prompts(data.mixture, data.source.demonstrations)
-    return prompts.error_of_weights(data.unscaled(weights), data.order, data.epsilon)
+    directions = prompts.compressed(data.order).directions(torch.tensor(data.unscaled(weights)))
+    return prompts.error(directions.numpy(), data.epsilon)
 
 
-def ends_short(data: TrainingSet, weights: Array) -> bool:
-    """Whether those weights are over half a point from what the prompts allow."""
+def shortfall(data: TrainingSet, weights: Array, by: float = FAR) -> str | None:
+    """A sentence if those weights are that far from what the prompts allow, and otherwise None."""
     prompts = trial_prompts(data.mixture, data.source.demonstrations)
-    return prompts.falls_short(trial_error(data, weights), data.epsilon, NEAR)
+    return prompts.shortfall(trial_error(data, weights), data.epsilon, by)
 
 
-def diagnose(
-    data: TrainingSet, weights: Array, schedule: Schedule, stopped: str, only_adam: bool
-) -> str | None:
-    """What is wrong with the weights that a schedule reached and what to do about it, or None."""
-    prompts = trial_prompts(data.mixture, data.source.demonstrations)
-    finding = prompts.shortfall(trial_error(data, weights), data.epsilon)
-    return finding and f"{finding} {_cause(data, schedule, stopped, only_adam)}"
-
-
-def _cause(data: TrainingSet, schedule: Schedule, stopped: str, only_adam: bool) -> str:
+def likely_cause(data: TrainingSet, schedule: Schedule, stopped: str, only_adam: bool) -> str:
+    """Why a schedule fell short, and what to do about it."""
     mixture, epsilon = data.mixture, data.epsilon
     bayes, loss, step = robust_bayes(mixture, epsilon), schedule.losses.min(), schedule.losses.argmin()
     least = float(margin_risk(mixture, 2 * bayes.direction, epsilon))
@@ -138,6 +104,5 @@ def _cause(data: TrainingSet, schedule: Schedule, stopped: str, only_adam: bool)
         )
     if stopped == "converged":
         return "The loss stopped falling there. Try more layers, more tasks or another seed, or standardise."
-    return f"Training stopped early ({stopped}). " + (
-        'Try optimiser="bfgs".' if only_adam else "Raise steps."
-    )
+    remedy = 'Try optimiser="bfgs".' if only_adam else "Raise steps."
+    return f"Training stopped early ({stopped}). {remedy}"

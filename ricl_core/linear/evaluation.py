@@ -13,7 +13,7 @@ from .sampling import TaskSource
 from .scoring.models import Model, as_defined, at_test_time, linear_transformer_in
 from .scoring.on_contexts import score_on_contexts
 from .scoring.on_tokens import score_on_tokens
-from .scoring.score import Score as Score
+from .scoring.score import Score as Score, Scoring
 from .tokens import Tokens, checked_tokens, fingerprint
 
 
@@ -56,11 +56,7 @@ def evaluate(
         norm: 2 or ``math.inf``.
         radius: the attack's radius itself, in place of ``epsilon``. Either may be of any size.
     """
-    backend, norm, seed = (
-        Engine.choose(device, engine),
-        checked_norm(norm),
-        whole_number("seed", seed, least=0),
-    )
+    norm, seed = checked_norm(norm), whole_number("seed", seed, least=0)
     family = mixture if isinstance(mixture, GaussianMixture) else checked_tokens(mixture)
     d = family.x.shape[-1] if isinstance(family, Tokens) else family.dimension
     unit = math.sqrt(d) if norm == 2 else 1.0
@@ -69,7 +65,7 @@ def evaluate(
     epsilon = real_number("epsilon", epsilon)
     threat = Threat(epsilon * unit if radius is None else float(radius), norm)
     if hasattr(model, "under_attack"):  # as what load_model and pretrained give have
-        model = model.under_attack(epsilon * math.sqrt(family.dimension))
+        model = model.under_attack(epsilon * math.sqrt(d))
     if not callable(model):
         raise ValueError(
             f"model must map (x, y, queries) to scores, as run.model does; got {type(model).__name__}."
@@ -80,21 +76,21 @@ def evaluate(
         "norm": f"{norm:g}",
         "test_seed": seed,
     }
+    scoring = Scoring(threat, Engine.choose(device, engine), progress, conditions)
 
     with at_test_time(model) as model:
         if isinstance(family, Tokens):
             T, N = family.y.shape
             conditions |= {"test_tasks": T, "test_demonstrations": N, "fingerprint": fingerprint(family)}
-            return score_on_tokens(as_defined(model), family, threat, seed, backend, progress, conditions)
+            return score_on_tokens(as_defined(model), family, scoring)
 
         # A linear transformer reads a prompt only through its context, and those are cheap to draw.
         N = whole_number("demonstrations", demonstrations)
         linear = linear_transformer_in(model, family, N)
-        T = whole_number(
-            "tasks", (40_000 if linear else 1000) if tasks is None else tasks, most=MAX_TEST_TASKS
-        )
+        default = 40_000 if linear else 1000
+        T = whole_number("tasks", default if tasks is None else tasks, most=MAX_TEST_TASKS)
         source = TaskSource(family.aligned, T, N, seed, "evaluation")
         conditions |= {"test_tasks": T, "test_demonstrations": N, "mixture": family.as_dict()}
         if linear:
-            return score_on_contexts(linear, family, source, threat, backend, progress, conditions)
-        return score_on_tokens(model, source, threat, seed, backend, progress, conditions)
+            return score_on_contexts(linear, family, source, scoring)
+        return score_on_tokens(model, source, scoring)

@@ -32,7 +32,7 @@ def sufficient_order(
     for order in (k for k in orders_to_try(d, source.demonstrations, depth) if k >= least):
         with engine.active():
             (small,) = engine.compress(sample, order)
-            gaps = (small.lift(scalar_direction(weights, small.matrices())) - dense).norm(dim=-1) / size
+            gaps = (small.directions(weights) - dense).norm(dim=-1) / size
         error = float(torch.where(comparable, gaps, 0).nan_to_num(nan=torch.inf, posinf=torch.inf).max())
         if error <= TOLERANCE:
             break

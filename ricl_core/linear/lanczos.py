@@ -7,6 +7,8 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
+from .model import scalar_direction
+
 # A residual this small beside the product it came from is rounding error: the Krylov space has ended.
 BREAKDOWN = 1e-13
 FIRST_ORDER = 11
@@ -15,22 +17,19 @@ FIRST_ORDER = 11
 class Compressed(NamedTuple):
     """T contexts in their Lanczos bases of order k. Entries after a breakdown are zero."""
 
-    diagonal: Tensor  # (T, k), of the feature block
-    couplings: Tensor  # (T, k): label to first vector, then each vector to the next
-    queries: Tensor  # (T, k), each times its label
+    # (T, 3, k): the feature block's diagonal, the couplings (label to first vector, then each vector to the next),
+    # and the query times its label.
+    bands: Tensor
     basis: Tensor  # (T, k, d)
 
-    def matrices(self) -> Tensor:
-        """The (T, k+1, k+1) context matrices, with the label last as in Eq. A46."""
-        return context_matrices(self.diagonal, self.couplings)
-
-    def lift(self, directions: Tensor) -> Tensor:
-        """Directions (T, k) back in the d original coordinates."""
-        return (directions[:, None] @ self.basis)[:, 0]
+    def directions(self, coefficients: Tensor) -> Tensor:
+        """A four-scalar model's θ for each context, in the d original coordinates."""
+        return (scalar_direction(coefficients, context_matrices(self.bands))[:, None] @ self.basis)[:, 0]
 
 
-def context_matrices(diagonal: Tensor, couplings: Tensor) -> Tensor:
-    """``Compressed.matrices``, from the two bands alone."""
+def context_matrices(bands: Tensor) -> Tensor:
+    """The (T, k+1, k+1) context matrices, with the label last as in Eq. A46."""
+    diagonal, couplings = bands[:, 0], bands[:, 1]
     label_first = torch.diag_embed(torch.nn.functional.pad(diagonal, (1, 0), value=1.0))
     label_first += torch.diag_embed(couplings, 1) + torch.diag_embed(couplings, -1)
     return label_first.roll((-1, -1), dims=(-2, -1))
@@ -69,4 +68,4 @@ def lanczos(multiply: Callable[[Tensor], Tensor], means: Tensor, queries: Tensor
         residual, floor = product, tolerance * product.norm(dim=-1, keepdim=True)
         for _ in range(2):  # one pass leaves the basis visibly skew
             residual = residual - (residual @ basis[:, : step + 1].mT) @ basis[:, : step + 1]
-    return Compressed(diagonal, couplings, (basis @ queries[..., None])[..., 0], basis)
+    return Compressed(torch.stack([diagonal, couplings, (basis @ queries[..., None])[..., 0]], dim=1), basis)

@@ -7,7 +7,7 @@ Bartlett factor. Everything is in the eigenbasis of Σ, which the four-scalar fa
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -64,16 +64,10 @@ class TaskSource:
     purpose: str
 
     def __post_init__(self) -> None:
+        for name, least in (("tasks", 1), ("demonstrations", 1), ("seed", 0)):
+            object.__setattr__(self, name, whole_number(name, getattr(self, name), least))
         d = self.mixture.dimension  # whatever uses a source holds a few dense contexts, several times over
         require_memory(32 * min(self.tasks, 8) * d**2, torch.device("cpu"), dimension=d)
-
-    @classmethod
-    def checked(
-        cls, mixture: GaussianMixture, tasks: int, demonstrations: int, seed: int, purpose: str
-    ) -> Self:
-        """The source for sizes as a caller gave them."""
-        sizes = whole_number("tasks", tasks), whole_number("demonstrations", demonstrations)
-        return cls(mixture, *sizes, whole_number("seed", seed, least=0), purpose)
 
     @property
     def blocks(self) -> range:
@@ -93,9 +87,8 @@ class TaskSource:
         deviations = torch.tensor(np.sqrt(self.mixture.variances / self.demonstrations), device=device)
         columns = parts[0] if len(parts) == 1 else [torch.cat(column) for column in zip(*parts, strict=True)]
         means, queries, pivots, last = (column.to(device) for column in columns)
-        return Draw(
-            means, queries, pivots, keyed_normals(last, self._entries) if on_gpu else last, deviations
-        )
+        normals = keyed_normals(last, self._entries) if on_gpu else last
+        return Draw(means, queries, pivots, normals, deviations)
 
     @property
     def _entries(self) -> int:

@@ -10,7 +10,7 @@ import torch
 
 from ..theory import GaussianMixture
 from ..theory.checks import real_number, whole_number
-from .diagnosis import ShortfallWarning, diagnose, ends_short, trial_error
+from .diagnosis import NEAR, ShortfallWarning, likely_cause, shortfall, trial_error
 from .engines.engine import Engine
 from .ladder import sufficient_order
 from .model import LinearTransformer
@@ -123,7 +123,7 @@ def train(
     """
     if optimiser not in (None, "adam", "bfgs"):
         raise ValueError(f"optimiser must be adam or bfgs; got {optimiser!r}.")
-    data = TrainingSet.draw(mixture, epsilon, depth, tasks, demonstrations, seed)
+    data = TrainingSet(mixture, epsilon, depth, tasks, demonstrations, seed)
     plan = Plan(optimiser, whole_number("steps", steps), real_number("tolerance", tolerance))
     (run,) = train_each([data], Engine.choose(device, engine), plan, progress)
     if run.warning:
@@ -154,7 +154,8 @@ def train_each(sets: Sequence[TrainingSet], engine: Engine, plan: Plan, progress
         # Check the order: if the compression changes what the best weights compute, train again with more.
         order, error = sufficient_order(torch.tensor(best_weights(passes)), data.source, engine, data.order)
         if order > data.order:
-            runs += train_each([replace(data, order=order)], engine, plan, progress)
+            data.order = order
+            runs += train_each([data], engine, plan, progress)
         else:
             runs.append(_conclude(data, passes, plan, engine, error))
     return runs
@@ -178,7 +179,7 @@ def _with_bfgs(
 
     def could_gain() -> bool:
         best, step = best_of(passes)
-        return not is_separated(best.losses[step], tasks) and ends_short(data, best.weights[step])
+        return not is_separated(best.losses[step], tasks) and bool(shortfall(data, best.weights[step], NEAR))
 
     if adam and could_gain():
         passes.append(bfgs_from(best_weights(adam), units=1.0, name="bfgs after adam"))
@@ -195,6 +196,7 @@ def _conclude(data: TrainingSet, passes: list[Schedule], plan: Plan, engine: Eng
     schedules = tuple(replace(each, weights=data.unscaled(each.weights)) for each in passes)
     best, step = best_of(schedules)
     checkpoints, stopped = _checkpoints(best, step), why_stopped(best, data.source.tasks, plan.tolerance)
+    finding = shortfall(data, best_weights(passes))
     return Run(
         model=checkpoints[step].model,
         loss=checkpoints[step].loss,
@@ -207,7 +209,7 @@ def _conclude(data: TrainingSet, passes: list[Schedule], plan: Plan, engine: Eng
         order=data.order,
         compression_error=error,
         stopped=stopped,
-        warning=diagnose(data, best_weights(passes), best, stopped, only_adam=plan.optimiser == "adam"),
+        warning=finding and f"{finding} {likely_cause(data, best, stopped, plan.optimiser == 'adam')}",
     )
 
 

@@ -1,8 +1,6 @@
 """What one run of training starts from: its tasks, in units that suit the optimiser, and its initial weights."""
 
 import math
-from dataclasses import dataclass
-from typing import Self
 
 import numpy as np
 
@@ -16,32 +14,22 @@ from .streams import stream
 _INITIAL_DEVIATION = 0.01
 
 
-@dataclass(frozen=True)
 class TrainingSet:
-    """T tasks of N demonstrations and one query each, for a model of the given depth.
+    """T tasks of N demonstrations and one query each. Their numbers are made when an engine compresses them.
 
-    The features in ``source`` are the mixture's divided by ``scale``, and so is ``radius``.
+    The features in ``source`` are the mixture's divided by ``scale``, and so is ``radius``. ``order`` is Lanczos's.
     """
 
-    mixture: GaussianMixture
-    epsilon: float
-    source: TaskSource
-    scale: float
-    radius: float
-    depth: int
-    order: int  # of the Lanczos compression
-
-    @classmethod
-    def draw(
-        cls, mixture: GaussianMixture, epsilon: float, depth: int, tasks: int, demonstrations: int, seed: int
-    ) -> Self:
-        """Check a caller's sizes, and fix the tasks. Their numbers are made when an engine compresses them."""
-        radius, depth = checked_mixture(mixture).radius(epsilon), whole_number("depth", depth, most=MAX_DEPTH)
-        scale = feature_scale(mixture, whole_number("demonstrations", demonstrations))
-        scaled = GaussianMixture(mixture.aligned.mean / scale, mixture.variances / scale**2)
-        source = TaskSource.checked(scaled, tasks, demonstrations, seed, "training")
-        order = orders_to_try(mixture.dimension, source.demonstrations, depth)[0]
-        return cls(mixture, epsilon, source, scale, radius / scale, depth, order)
+    def __init__(
+        self, mixture: GaussianMixture, epsilon: float, depth: int, tasks: int, demonstrations: int, seed: int
+    ) -> None:
+        self.mixture, self.epsilon = checked_mixture(mixture), epsilon
+        self.depth = whole_number("depth", depth, most=MAX_DEPTH)
+        self.scale = feature_scale(mixture, whole_number("demonstrations", demonstrations))
+        self.radius = mixture.radius(epsilon) / self.scale
+        scaled = GaussianMixture(mixture.aligned.mean / self.scale, mixture.variances / self.scale**2)
+        self.source = TaskSource(scaled, tasks, demonstrations, seed, "training")
+        self.order = orders_to_try(mixture.dimension, self.source.demonstrations, self.depth)[0]
 
     @property
     def start(self) -> Array:

@@ -28,7 +28,7 @@ def test_only_small_adam_runs_of_one_shape_are_grouped():
     jobs = dict(enumerate([JOB, *others, *JOBS[1:], replace(JOB, tasks=10**6)]))
 
     def groups(jobs, engine="triton-cuda", workers=1):
-        return [list(batch) for batch in batches(jobs, [engine] * len(jobs), workers)]
+        return [list(batch) for batch in batches(jobs, dict.fromkeys(jobs, engine), workers)]
 
     assert groups(jobs) == [[0, 5, 6], [1], [2], [3], [4], [7]]
     assert groups(jobs, "numba") == [[index] for index in jobs]

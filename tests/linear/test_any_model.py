@@ -281,3 +281,11 @@ def test_fit_under_the_largest_shift_finds_that_norms_rule():
         first, second = model.direction(G)[0].tolist()
         shares[norm] = second / first
     assert shares == pytest.approx({2: 0.2, math.inf: 0}, abs=0.03)
+
+
+def test_a_loaded_model_is_scored_on_tasks_of_your_own(tmp_path):
+    model = ricl.LinearTransformer.from_coefficients([[0, 1, 1, 0]])
+    tasks = ricl.sample_tokens(ricl.GaussianMixture([1, 0.5], [1, 2]), 3, 20, queries=30)
+    score = ricl.evaluate(model, tasks, 0.2)
+    loaded = ricl.load_model(ricl.save_model(model, score, tmp_path))
+    assert ricl.evaluate(loaded, tasks, 0.2).robust_error == score.robust_error > score.clean_error

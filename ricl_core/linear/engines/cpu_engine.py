@@ -29,7 +29,7 @@ def compress(source: TaskSource, order: int) -> Iterator[Compressed]:
     def compress_block(block: int) -> list[torch.Tensor]:
         draw = source.draw([block])
         count, d = draw.means.shape
-        outputs = *np.zeros((3, count, order)), np.zeros((count, order, d))
+        outputs = np.zeros((count, 3, order)), np.zeros((count, order, d))
         room = np.zeros((draw.pivots.shape[1] + 1, d)), np.empty(d)  # allocating in Numba is slow to compile
         _lanczos(tuple(part.numpy() for part in draw), outputs, *room)
         return [torch.from_numpy(output) for output in outputs]
@@ -100,7 +100,7 @@ def _add_projections(out: Array, sign: float, rows: Array, count: int, vector: A
 @partial(compiled, fastmath=_FASTMATH)
 def _lanczos(draw: tuple[Array, ...], outputs: tuple[Array, ...], rows: Array, residual: Array) -> None:
     """``Draw.compress``, one task at a time so that its factor stays in cache."""
-    (means, queries, pivots, normals, deviations), (diagonal, couplings, projections, basis) = draw, outputs
+    (means, queries, pivots, normals, deviations), (bands, basis) = draw, outputs
     d, count = len(deviations), pivots.shape[1]
     for task in range(len(means)):
         start = 0
@@ -120,8 +120,8 @@ def _lanczos(draw: tuple[Array, ...], outputs: tuple[Array, ...], rows: Array, r
             for i in range(d):
                 vector[i], residual[i] = residual[i] / length, 0.0
             _add_projections(residual, 1.0, rows, count + 1, vector)
-            couplings[task, step], diagonal[task, step] = length, _dot(vector, residual)
-            projections[task, step] = _dot(vector, queries[task])
+            bands[task, 0, step], bands[task, 1, step] = _dot(vector, residual), length
+            bands[task, 2, step] = _dot(vector, queries[task])
             floor = BREAKDOWN * math.sqrt(_dot(residual, residual))
             for _ in range(2):
                 _add_projections(residual, -1.0, basis[task], step + 1, residual)

@@ -1,9 +1,8 @@
 """The three engines. Each compresses contexts, gives the loss of Eq. 6 with its gradient, and runs Adam."""
 
-from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import ClassVar, TypeVar
@@ -24,11 +23,15 @@ Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)
-class Engine(ABC):
-    """What trains and scores a four-scalar model on one ``device``. Get one from ``choose``."""
+class Engine:
+    """What trains and scores a four-scalar model on one ``device``. Get one from ``choose``.
+
+    This class is plain PyTorch, on any device. Its two subclasses are faster, and are tested against it.
+    """
 
     device: torch.device
-    loss_type: ClassVar[Callable[[Tensor, int, float], Objective]]  # made from bands, a depth and a radius
+    # Made from bands, a depth and a radius.
+    loss_type: ClassVar[Callable[[Tensor, int, float], Objective]] = torch_engine.Objective
 
     @staticmethod
     def choose(device: str | torch.device = "auto", engine: str = "auto") -> "Engine":
@@ -45,7 +48,7 @@ class Engine(ABC):
         if engine == "triton" and place.type == "cpu":
             raise ValueError(f"The triton engine needs a CUDA GPU; device {device!r} is the CPU here.")
         if engine == "torch":
-            return TorchEngine(place)
+            return Engine(place)
         if place.type == "cpu":
             return NumbaEngine(place)
         if not (fault := kernel_fault(place, min(gpu_engine.WARPS))):
@@ -58,17 +61,20 @@ class Engine(ABC):
         return TritonEngine(place).at_order(1)
 
     @property
-    @abstractmethod
     def name(self) -> str:
         """``numba``, ``torch-cpu``, ``torch-cuda`` or ``triton-cuda``."""
+        return f"torch-{self.device.type}"
 
-    @abstractmethod
     def compress(self, source: TaskSource, order: int) -> Iterator[Compressed]:
         """The source's tasks in order, a chunk at a time."""
+        size = max(1, torch_engine.budget(self.device) // (32 * BLOCK * (source.mixture.dimension + 1) ** 2))
+        for start in source.blocks[::size]:
+            yield source.draw(source.blocks[start : start + size], self.device).compress(order)
 
-    @abstractmethod
     def bytes_needed(self, source: TaskSource, order: int, depth: int) -> int:
-        """About how much memory ``objective`` takes."""
+        """About how much memory ``objective`` takes. Triton's may hand over to PyTorch's, so this covers both."""
+        each_task = 12 * (order + 4) ** 2 + 32 * (depth + 1)
+        return 24 * BLOCK * source.mixture.dimension**2 + source.tasks * each_task + gpu_engine.SCRATCH
 
     def objective(self, source: TaskSource, order: int, depth: int, radius: float) -> Objective:
         """The mean loss over the source's tasks, and its gradient, as a function of (L, 4) weights."""
@@ -86,11 +92,9 @@ class Engine(ABC):
         """The engine that trains at this Lanczos order."""
         return self
 
-    @contextmanager
-    def active(self) -> Iterator[None]:
+    def active(self) -> AbstractContextManager[None]:
         """Set torch up for this engine, for a while."""
-        with full_precision():
-            yield
+        return full_precision()
 
     def map(self, function: Callable[[Tensor], Result], chunks: Iterable[Tensor]) -> Iterable[Result]:
         """``function`` of each chunk, in order."""
@@ -99,7 +103,7 @@ class Engine(ABC):
     @lru_cache(maxsize=2)  # noqa: B019 (an engine holds nothing but its device)
     def _bands(self, source: TaskSource, order: int) -> Tensor:
         """Diagonals, couplings and queries, (T, 3, order). The latest are kept for another depth or ε."""
-        return torch.cat([torch.stack(chunk[:3], dim=1).float() for chunk in self.compress(source, order)])
+        return torch.cat([chunk.bands.float() for chunk in self.compress(source, order)])
 
 
 class NumbaEngine(Engine):
@@ -129,30 +133,10 @@ class NumbaEngine(Engine):
             torch.set_num_threads(threads)
 
 
-class TorchEngine(Engine):
-    """Plain PyTorch on any device. The other two are tested against it."""
-
-    loss_type = torch_engine.Objective
-
-    @property
-    def name(self) -> str:
-        return f"torch-{self.device.type}"
-
-    def compress(self, source: TaskSource, order: int) -> Iterator[Compressed]:
-        return torch_engine.compress(source, order, self.device)
-
-    def bytes_needed(self, source: TaskSource, order: int, depth: int) -> int:
-        return 24 * BLOCK * source.mixture.dimension**2 + 12 * source.tasks * (order + 4) ** 2
-
-
-class TritonEngine(TorchEngine):
+class TritonEngine(Engine):
     """PyTorch compresses, and two GPU kernels train any number of runs at once."""
 
     name, loss_type = FUSED, gpu_engine.Objective
-
-    def bytes_needed(self, source: TaskSource, order: int, depth: int) -> int:
-        each_task = 48 * (gpu_engine.padded_size(order) or order) + 32 * (depth + 1)
-        return 24 * BLOCK * source.mixture.dimension**2 + source.tasks * each_task + gpu_engine.SCRATCH
 
     def adam(
         self, losses: Sequence[Objective], starts: Sequence[Array], steps: int, tick: Callable[..., object]
@@ -161,9 +145,9 @@ class TritonEngine(TorchEngine):
 
     def at_order(self, order: int) -> Engine:
         if (size := gpu_engine.padded_size(order)) is None:
-            return TorchEngine(self.device)
+            return Engine(self.device)
         if fault := kernel_fault(self.device, size):
             require_alive(self.device)
             warn_once(f"Using the PyTorch engine on {self.device} at size {size}, because {fault}.")
-            return TorchEngine(self.device)
+            return Engine(self.device)
         return self

@@ -38,7 +38,7 @@ def _largest_gap(device: torch.device, size: int) -> float:
     mixture = GaussianMixture(np.full(size, 1.5 / size**0.5), np.geomspace(0.05, 2, size))
     tasks = gpu_engine.CHUNK + 37  # more than Adam adds up at once
     source = TaskSource(mixture, tasks, 100, 0, "diagnosis")
-    bands = torch.stack(source.draw(source.blocks, device).compress(size - 1)[:3], dim=1).float()
+    bands = source.draw(source.blocks, device).compress(size - 1).bands.float()
     start = np.random.default_rng(0).normal(0, [0.05, 0.3, 0.15, 0.3], (_DEPTH, 4))
     fused = gpu_engine.Objective(bands, _DEPTH, _RADIUS, _PROGRAMS)
     reference = torch_engine.Objective(bands, _DEPTH, _RADIUS)

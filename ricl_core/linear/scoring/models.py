@@ -15,9 +15,8 @@ from ..model import LinearTransformer
 from ..tensors import is_overridden
 from ..tokens import sample_tokens
 
-Model = Callable[
-    [Tensor, Tensor, Tensor], Tensor
-]  # x (T, N, d), y (T, N), queries (T, M, d) to scores (T, M)
+# From x (T, N, d), y (T, N) and queries (T, M, d) to scores (T, M).
+Model = Callable[[Tensor, Tensor, Tensor], Tensor]
 _Any = TypeVar("_Any", bound=Model)
 _TRIAL_LENGTH = 256
 
@@ -48,9 +47,7 @@ def as_defined(model: Model) -> Model:
     inner = _running_eq_4(model)
     if inner is None or not is_overridden(inner, LinearTransformer.direction):
         return model
-    return lambda x, y, queries: (queries @ inner.direction(context_matrix(x, y)).to(queries)[..., None])[
-        ..., 0
-    ]
+    return lambda x, y, queries: queries @ inner.direction(context_matrix(x, y)).to(queries)[..., None]
 
 
 def _running_eq_4(model: Model) -> LinearTransformer | None:

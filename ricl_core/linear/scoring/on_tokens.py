@@ -2,24 +2,22 @@
 
 import math
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from functools import partial
-from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from ..engines.engine import Engine
 from ..loss import Threat
 from ..runtime.devices import full_precision
-from ..runtime.progress import progress_bar
 from ..sampling import BLOCK, TaskSource
 from ..streams import stream
 from ..tokens import Tokens, draw_tokens
-from .gaussian import gaussian_errors, turned_back
+from .gaussian import rotated_errors
 from .models import Model
 from .pgd import Scorer, steepest
-from .score import Errors, Score
+from .score import Errors, Score, Scoring
 from .search import least_margins
 from .trial import checked_input_kind, scores_of
 
@@ -31,57 +29,38 @@ class _NotLinear(Exception):
     pass
 
 
-def score_on_tokens(
-    model: Model,
-    source: TaskSource | Tokens,
-    threat: Threat,
-    seed: int,
-    engine: Engine,
-    progress: bool,
-    conditions: dict[str, Any],
-) -> Score:
+def score_on_tokens(model: Model, source: TaskSource | Tokens, scoring: Scoring) -> Score:
     """One task that is not linear puts all of them under search, so that a score rests on one kind of attack."""
-    tasks, _, d = _sizes(source)
+    threat, batches = scoring.threat, partial(_batches, source, scoring.conditions["test_seed"])
 
-    def errors_by(attack: Callable[[Scorer, Tokens, np.random.Generator], Errors]) -> list[Errors]:
-        parts = []
-        with progress_bar("testing", tasks, "task", progress) as tick:
-            for batch, random in _batches(source, seed):
-                x, y, queries, labels = (part.to(like) for part in batch)
-                score = partial(scores_of, model, x, y)
-                parts.append(attack(score, Tokens(x, y, queries, labels, batch.rotations), random))
-                tick(len(x))
-        return parts
+    def errors_by(attack: Callable[[Scorer, Tokens, np.random.Generator], Errors]) -> Iterator[Errors]:
+        for batch, random in batches():
+            x, y, queries, labels = (part.to(like) for part in batch)
+            yield attack(
+                partial(scores_of, model, x, y), Tokens(x, y, queries, labels, batch.rotations), random
+            )
 
+    first, random = next(batches())
+    score = partial(scoring.score, cosine=math.nan, order=first.x.shape[-1], compression_error=0.0)
     with full_precision():
-        like = checked_input_kind(model, *next(_batches(source, seed)), engine.device)
-        try:
-            attack, parts = "exact", errors_by(partial(_exact_errors, source, threat))
-        except _NotLinear:
-            attack, parts = "pgd", errors_by(lambda *given: _counted(*least_margins(threat, *given)))
-    return Score.of(
-        parts, cosine=math.nan, order=d, compression_error=0.0, attack=attack, conditions=conditions
-    )
-
-
-def _sizes(source: TaskSource | Tokens) -> tuple[int, int, int]:
-    """T, N + M and d."""
-    if isinstance(source, TaskSource):
-        return source.tasks, source.demonstrations + QUERIES, source.mixture.dimension
-    T, N, d = source.x.shape
-    return T, N + source.queries.shape[1], d
+        like = checked_input_kind(model, first, random, scoring.engine.device)
+        with suppress(_NotLinear):
+            return score(errors_by(partial(_exact_errors, source, threat)))
+        return score(errors_by(lambda *given: _counted(*least_margins(threat, *given))), attack="pgd")
 
 
 def _batches(source: TaskSource | Tokens, seed: int) -> Iterator[tuple[Tokens, np.random.Generator]]:
-    tasks, length, d = _sizes(source)
-    size = int(np.clip(_NUMBERS_AT_ONCE // (length * max(length, d)), 1, BLOCK))
-    for block, start in enumerate(range(0, tasks, size)):
+    if isinstance(source, Tokens):
+        T, N, d, M = *source.x.shape, source.queries.shape[1]
+    else:
+        T, N, d, M = source.tasks, source.demonstrations, source.mixture.dimension, QUERIES
+    size = int(np.clip(_NUMBERS_AT_ONCE // ((N + M) * max(N + M, d)), 1, BLOCK))
+    for block, start in enumerate(range(0, T, size)):
         random = stream(seed, "evaluation", block)
         if isinstance(source, Tokens):
             yield Tokens(*(part[start : start + size] for part in source)), random
         else:
-            count = min(size, tasks - start)
-            yield draw_tokens(random, source.mixture, count, source.demonstrations, QUERIES), random
+            yield draw_tokens(random, source.mixture, min(size, T - start), N, M), random
 
 
 def _exact_errors(
@@ -90,11 +69,13 @@ def _exact_errors(
     theta, bias = _linear_rule(score, batch.queries)
     worst = batch.queries - threat.radius * batch.labels[..., None] * steepest(theta, threat.norm)[:, None]
     # A kink may lie to either side of a query, and not only along its worst attack.
-    aside = threat.radius * steepest(torch.from_numpy(random.standard_normal(worst.shape)), threat.norm).to(
-        batch.queries
-    )
+    aside = steepest(torch.from_numpy(random.standard_normal(worst.shape)), threat.norm).to(batch.queries)
     margins = []
-    for points in (batch.queries, worst.nan_to_num(0, 0, 0).to(batch.queries), batch.queries + aside):
+    for points in (
+        batch.queries,
+        worst.nan_to_num(0, 0, 0).to(batch.queries),
+        batch.queries + threat.radius * aside,
+    ):
         scores, predicted = score(points), (points.double() @ theta[..., None])[..., 0] + bias[:, None]
         # Half precision would hide a real curve in its rounding, so it is held to single precision.
         precision = math.sqrt(torch.finfo(torch.promote_types(scores.dtype, torch.float32)).eps)
@@ -107,8 +88,7 @@ def _exact_errors(
     if isinstance(source, Tokens):
         return _counted(*margins[:2])
     assert batch.rotations is not None
-    U = batch.rotations.to(theta.device)
-    return gaussian_errors(turned_back(theta, U, source.mixture), threat, U, bias)
+    return rotated_errors(theta, batch.rotations.to(theta.device), source.mixture, threat, bias)
 
 
 def _linear_rule(score: Scorer, queries: Tensor) -> tuple[Tensor, Tensor]:

@@ -1,12 +1,16 @@
-"""What ``evaluate`` returns."""
+"""What ``evaluate`` asks of a model, and what it returns."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import InitVar, dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ...theory.checks import Array
+from ..engines.engine import Engine
+from ..loss import Threat
+from ..runtime.progress import progress_bar
 
 
 class Errors(NamedTuple):
@@ -50,20 +54,6 @@ class Score:
     def __post_init__(self, errors: Errors | None) -> None:
         object.__setattr__(self, "errors", errors)
 
-    @classmethod
-    def of(cls, parts: list[Errors], **rest: Any) -> "Score":
-        clean, robust, overflows = zip(*parts, strict=True)
-        whole = Errors(np.concatenate(clean), np.concatenate(robust), sum(overflows))
-        tasks = len(whole.robust)
-        return cls(
-            clean_error=float(whole.clean.mean()),
-            robust_error=float(whole.robust.mean()),
-            overflows=whole.overflows,
-            standard_error=float(whole.robust.std(ddof=1) / math.sqrt(tasks)) if tasks > 1 else math.nan,
-            errors=whole,
-            **rest,
-        )
-
     @property
     def clean_errors(self) -> Array:
         """Each task's error with no attack, (T,)."""
@@ -73,3 +63,25 @@ class Score:
     def robust_errors(self) -> Array:
         """Each task's error under the attack, (T,)."""
         return vars(self)["errors"].robust
+
+
+class Scoring(NamedTuple):
+    """What ``evaluate`` hands to either route. ``conditions`` become the score's."""
+
+    threat: Threat
+    engine: Engine
+    progress: bool
+    conditions: dict[str, Any]
+
+    def score(self, chunks: Iterable[Errors], **rest: Any) -> Score:
+        """Work through the chunks under a progress bar, and average their errors."""
+        parts, tasks = [], self.conditions["test_tasks"]
+        with progress_bar("testing", tasks, "task", self.progress) as tick:
+            for part in chunks:
+                parts.append(part)
+                tick(len(part.clean))
+        clean, robust, overflows = zip(*parts, strict=True)
+        whole = Errors(np.concatenate(clean), np.concatenate(robust), sum(overflows))
+        means = float(whole.clean.mean()), float(whole.robust.mean())
+        rest["standard_error"] = float(whole.robust.std(ddof=1) / math.sqrt(tasks)) if tasks > 1 else math.nan
+        return Score(*means, overflows=whole.overflows, conditions=self.conditions, errors=whole, **rest)

@@ -59,7 +59,7 @@ def test_torch_matches_dense(mixture, N, depth, device):
 def test_numba_compression_matches_dense_in_float64(mixture, N, depth):
     source, order, weights = problem(mixture, N, depth)
     weights = torch.tensor(weights)
-    ours = torch.cat([c.lift(scalar_direction(weights, c.matrices())) for c in NUMBA.compress(source, order)])
+    ours = torch.cat([chunk.directions(weights) for chunk in NUMBA.compress(source, order)])
     assert relative_error(ours, scalar_direction(weights, source.draw(source.blocks).matrices())) < 1e-9
 
 
@@ -69,7 +69,7 @@ def test_chunking_does_not_change_the_torch_engine(device, monkeypatch):
     engine = Engine.choose(device, "torch")
     with engine.active():
         whole = engine.objective(source, order, 6, 0.5)(weights)
-        monkeypatch.setattr(torch_engine, "_budget", lambda device: 300_000)
+        monkeypatch.setattr(torch_engine, "budget", lambda device: 300_000)
         pieces = engine.objective(source, order, 6, 0.5)(weights)
     assert relative_error(pieces[1], whole[1]) < 1e-5
 
