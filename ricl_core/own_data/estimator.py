@@ -205,10 +205,7 @@ def _classes(rows: pd.Series, y: Any) -> tuple[np.ndarray, np.ndarray]:
         raise ValueError(f"y needs a label for every row; got NaN at position {is_missing.argmax()}.")
     check_classification_targets(labels)
     classes, codes = np.unique(labels, return_inverse=True)
-    if len(classes) < 2:
-        raise ValueError(f"y must hold at least two classes; got 1 class, {classes.tolist()[0]!r}.")
-    if len(classes) > MAX_CLASSES:
-        raise ValueError(
-            f"The limit is {MAX_CLASSES} classes, as each pair needs a rule; got {len(classes)}."
-        )
+    if not 2 <= len(classes) <= MAX_CLASSES:
+        found = f"{len(classes):,} classes" if len(classes) > 1 else f"1 class, {classes.tolist()[0]!r}"
+        raise ValueError(f"y must hold 2 to {MAX_CLASSES} classes, as each pair needs a rule; got {found}.")
     return classes, codes
