@@ -53,7 +53,7 @@ export function mount(root, views, store, workerSource) {
   const sections = views.map((view, i) => {
     const { title, build, introduction } = VIEWS[view];
     const heading = [
-      html("h2", {}, html("span", {}, String(i + 1)), title),
+      html("h2", {}, html("span", { class: "pg-ordinal" }, String(i + 1)), title),
       html("p", { class: "pg-lead" }, introduction),
     ];
     const parts = [...(views.length > 1 ? heading : []), box("pg-frame", build(store, trainer))];
