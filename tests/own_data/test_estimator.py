@@ -200,7 +200,7 @@ def test_the_manuals_example_runs():
 
 
 def test_too_many_classes_are_refused():
-    with pytest.raises(ValueError, match="2 to 100 classes.*got 101"):
+    with pytest.raises(ValueError, match=r"2 to 100 classes.*got 101"):
         ricl.InContextClassifier().fit(np.arange(505)[:, None], np.arange(505) % 101)
 
 
