@@ -54,7 +54,12 @@ def beside_construct(seed: int) -> dict[str, float]:
         mixture, epsilon, depth, 1000, 10**5, seed, device="cpu", optimiser="bfgs", progress=False
     )
     models = {"bfgs": run.model, "construct": ricl.construct(mixture, epsilon, depth, 10**5)}
-    row = {"d": mixture.dimension, "depth": depth, "passes": len(run.schedules), "warned": bool(run.warning)}
+    row: dict[str, float] = {
+        "d": mixture.dimension,
+        "depth": depth,
+        "passes": len(run.schedules),
+        "warned": bool(run.warning),
+    }
     for name, model in models.items():
         error = ricl.evaluate(model, mixture, epsilon, 10**5, 1000, device="cpu", progress=False).robust_error
         row[name] = round(100 * (error - ricl.robust_bayes(mixture, epsilon).error), 2)
@@ -71,7 +76,7 @@ def mixtures() -> None:
     for seed in range(100):
         rows.append(beside_construct(seed))
         print(seed, rows[-1], flush=True)
-    table = pd.DataFrame(rows).eval("behind = bfgs - construct")
+    table = pd.DataFrame(rows).assign(behind=lambda runs: runs.bfgs - runs.construct)
     print(table.groupby("depth")[["bfgs", "construct", "behind"]].agg(["median", "max"]).round(2))
     print(table.groupby(["depth", "warned"]).bfgs.describe().round(2))
     if short := [seed for seed, row in enumerate(rows) if not arrives(row)]:

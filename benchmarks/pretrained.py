@@ -8,6 +8,7 @@ Each CSV file in FOLDER has a header, and a label of two classes in its last col
 
 import sys
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -20,7 +21,7 @@ from ricl_core.theory.checks import Array
 KAPPA = 0.4
 
 
-def extreme_prompt(seed: int) -> tuple[Array, Array]:
+def extreme_prompt(seed: int) -> tuple[Array, np.ndarray]:
     """2 to 2,000 rows of 1 to 2,000 features, and which of them are positive."""
     rng = np.random.default_rng(seed)
     rows, d = round(2 * 1000 ** rng.random() ** 2), round(2000 ** rng.random() ** 2)
@@ -71,7 +72,7 @@ def table_accuracies(path: Path) -> pd.DataFrame:
         radius, queries = KAPPA * float(np.linalg.norm(m)), prepare.transform(features.iloc[test])
         residuals, shrunk = x - centre - y[:, None] * m, fit_rows(x, y, np.ones(len(y), bool))
         logistic = LogisticRegression(class_weight="balanced", max_iter=1000).fit(x, y)
-        directions = {
+        directions: dict[str, Any] = {
             "pretrained": ricl.pretrained().prompt(x, y, radius=radius).direction,
             "no attack": ricl.pretrained().prompt(x, y, radius=0).direction,
             "plug-in": plug_in_rule(m, residuals.T @ residuals / len(x), radius),

@@ -31,11 +31,7 @@ from .theory import GaussianMixture
 from .theory.checks import real_number, whole_number
 
 _METRICS = ("clean_error", "robust_error", "standard_error", "cosine", "overflows", "attack")
-_METHODS = {
-    "coefficients": "transformer",
-    "P": "unrestricted_transformer",
-    "module": "module",
-}  # by first key
+_METHOD_BY_KEY = {"coefficients": "transformer", "P": "unrestricted_transformer", "module": "module"}
 _SOFTMAX = "ricl_core.images.model"  # named and not imported, since it needs the images extra
 _IMAGE_RUNS, _IMAGE_WEIGHTS = ("images", "certified_images"), {"weights", "step_sizes"}
 _COLUMNS = {"training", "path", "provenance", "module", "coefficients", "P", "Q"}  # of load_records
@@ -83,7 +79,7 @@ def save_model(
 
     model, store = uncompiled(model), Store(folder)
     weights = _keep_weights(model, store.folder / re.sub(r"[^\w-]", "_", str(name)))
-    method = next(_METHODS[key] for key in weights)
+    method = next(_METHOD_BY_KEY[key] for key in weights)
     if "depth" in settings and method == "transformer" and settings["depth"] != model.depth:
         raise ValueError(f"depth must be the model's, {model.depth}; got {settings['depth']!r}.")
     metrics = {key: getattr(score, key) for key in _METRICS}
@@ -204,13 +200,12 @@ def _image_model(record: Record, path: Path) -> Any:
             "Copy it and its pca-*.safetensors there from the run's cache_dir. The book's recorded runs come "
             "without weights: notebooks/reproduce/images.ipynb trains them."
         )
-    from .images.cache import DamagedCache  # these need the images extra
-    from .images.training import load_weights
+    from .images.training import load_weights  # it needs the images extra
 
     try:
         load_weights(transformer := images.SoftmaxTransformer(protocol), holders[0] / record["weights"])
-    except DamagedCache as damage:
-        raise DamagedCache(f"{damage} To train it again, remove {path} and repeat the run.") from damage
+    except DamagedRecord as damage:
+        raise DamagedRecord(f"{damage} To train it again, remove {path} and repeat the run.") from damage
     return images.ImageModel(transformer, config, [holders[0], *folders]).eval()
 
 

@@ -13,7 +13,7 @@ from sphinx.application import Sphinx
 from ricl_core.display.output import LABELS
 
 _FIGURE_LINK = re.compile(r"\]\([\w./]+\.ipynb(#figure-[\w-]+)\)")
-_SECTION_LINK = re.compile(r"(\]\([\w./]+\.(?:md|ipynb)#)([^)\s]+)\)")
+_SECTION_LINK = re.compile(r"(\]\((?:[\w./]+\.(?:md|ipynb))?#)([^)\s]+)\)")
 
 
 def working_of(question: str) -> str:

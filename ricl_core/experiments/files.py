@@ -1,10 +1,10 @@
 """Writing files so that readers see the old one or the new one, never a part, even after a kill."""
 
-import errno
 import os
 import uuid
+import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 
@@ -18,13 +18,8 @@ def replacing(path: Path) -> Iterator[Path]:
             os.fsync(file.fileno())
         draft.replace(path)
     except OSError as error:
-        if error.errno not in (errno.ENOSPC, errno.EDQUOT):
-            raise
-        raise OSError(
-            error.errno,
-            f"The disk is full, so {path.absolute()} was not written. Free some space or choose another "
-            "output_dir. Finished records are kept, and running again computes only the rest",
-        ) from None
+        error.add_note(f"{path.absolute()} was not written. Running again computes only what is missing.")
+        raise
     finally:
         draft.unlink(missing_ok=True)
 
@@ -32,3 +27,10 @@ def replacing(path: Path) -> Iterator[Path]:
 def write_atomically(path: Path, text: str) -> None:
     with replacing(path) as draft:
         draft.write_text(text, encoding="utf-8", newline="")
+
+
+def set_aside(path: Path, damage: Exception) -> None:
+    """Make way for a sound file, without losing the damaged one."""
+    warnings.warn(f"{damage} It is renamed to *.damaged, and computed again.", stacklevel=3)
+    with suppress(FileNotFoundError):  # another process moved it first
+        path.replace(path.with_suffix(".damaged"))

@@ -5,10 +5,10 @@ import json
 import os
 import re
 import warnings
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from .files import set_aside
 from .provenance import source_digest
 from .records import DamagedRecord, Record, check_model, plain, read_record, write_record
 
@@ -45,9 +45,7 @@ class Store:
         except FileNotFoundError:
             return None
         except DamagedRecord as damage:
-            warnings.warn(f"{damage} It is renamed to *.damaged, and its run is done again.", stacklevel=2)
-            with suppress(FileNotFoundError):  # another sweep moved it first
-                path.replace(path.with_suffix(".damaged"))
+            set_aside(path, damage)
             return None
 
     def save(self, record: Record) -> Path:

@@ -2,9 +2,7 @@
 
 import hashlib
 import json
-import warnings
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -12,20 +10,21 @@ import numpy as np
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 
-from ..experiments.files import replacing
+from ..experiments.files import replacing, set_aside
+from ..experiments.records import DamagedRecord
 
 Arrays = dict[str, np.ndarray]
 Layout = dict[str, tuple[int, ...]]  # each array's shape
 _ZEROS = 256  # bytes in a row, which neither features nor trained weights have
 
 
-class DamagedCache(ValueError):
-    """A file that is not as it was written."""
-
-
 class Saved(NamedTuple):
     arrays: Arrays
     notes: dict[str, Any]
+
+
+def cache_path(folder: Path, kind: str, key: str) -> Path:
+    return folder / f"{kind}-{key}.safetensors"
 
 
 def write(path: Path, arrays: Arrays, **notes: Any) -> None:
@@ -44,14 +43,16 @@ def read(path: Path, fits: Callable[[Layout], bool], notes: Sequence[str] = ()) 
             arrays = {name: file.get_tensor(name) for name in names}
         saved = Saved(arrays, {name: json.loads(texts[name]) for name in notes})
     except (SafetensorError, KeyError, TypeError, ValueError) as error:
-        raise DamagedCache(f"{path} is damaged: it cannot be read ({error}).") from error
+        raise DamagedRecord(f"{path} is damaged: it cannot be read ({error}).") from error
     if not fits({name: array.shape for name, array in arrays.items()}):
-        raise DamagedCache(f"{path} is damaged: it does not hold the arrays that it should.")
+        raise DamagedRecord(f"{path} is damaged: it does not hold the arrays that it should.")
     if checksum := texts.pop("sha256", None):
         if checksum != _checksum(arrays, texts):
-            raise DamagedCache(f"{path} is damaged: its contents do not match their checksum.")
+            raise DamagedRecord(f"{path} is damaged: its contents do not match their checksum.")
     elif not _looks_sound(path, arrays):
-        raise DamagedCache(f"{path} is damaged: it holds a stretch of zeros, or numbers that are not finite.")
+        raise DamagedRecord(
+            f"{path} is damaged: it holds a stretch of zeros, or numbers that are not finite."
+        )
     return saved
 
 
@@ -63,10 +64,8 @@ def reuse(
         return None
     try:
         return read(path, fits, notes)
-    except DamagedCache as damage:
-        warnings.warn(f"{damage} It is renamed to *.damaged, to be computed again.", stacklevel=2)
-        with suppress(FileNotFoundError):  # another process moved it first
-            path.replace(path.with_suffix(".damaged"))
+    except DamagedRecord as damage:
+        set_aside(path, damage)
         return None
 
 

@@ -6,7 +6,7 @@ import os
 import pickle
 from collections import defaultdict
 from pathlib import Path, PurePosixPath
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pooch
@@ -17,28 +17,15 @@ from .pictures import ImageSet, in_content_order, is_image, read_image
 
 Groups = dict[str, list[PurePosixPath]]  # each class's files
 
-
-class Official(NamedTuple):
-    url: str
-    md5: str
-    folder: str  # what the archive unpacks to
-
-
-OFFICIAL = {
-    "cifar100": Official(
+OFFICIAL = {  # each archive's address and MD5 sum
+    "cifar100": (
         "https://www.cs.toronto.edu/~kriz/cifar-100-python.tar.gz",
         "eb9058c3a382ffc7106e4002c42a8d85",
-        "cifar-100-python",
     ),
-    "tiny_imagenet": Official(
-        "http://cs231n.stanford.edu/tiny-imagenet-200.zip",
-        "90528d7ca1a48142e341f4ef8d21d0de",
-        "tiny-imagenet-200",
-    ),
-    "caltech256": Official(
+    "tiny_imagenet": ("http://cs231n.stanford.edu/tiny-imagenet-200.zip", "90528d7ca1a48142e341f4ef8d21d0de"),
+    "caltech256": (
         "https://data.caltech.edu/records/nyy15-4j048/files/256_ObjectCategories.tar",
         "67b4f42ca05d46448c6bb8ecd2220f6d",
-        "256_ObjectCategories",
     ),
 }
 DATASETS = (*OFFICIAL, "folder", "tiles")
@@ -98,11 +85,12 @@ def _locate(dataset: str, data_dir: Path | str | None) -> Path:
         raise ValueError(f"Needed data_dir to be a folder or an archive, got {source}, which does not exist")
     if dataset == "folder" or source.is_file():
         return source
-    url, md5, folder = OFFICIAL[dataset]
-    archive = url.rpartition("/")[2]
+    url, md5 = OFFICIAL[dataset]
     if not data_dir or not any(source.glob("[!.]*")):
         return download(url, md5, source)
-    return next((path for path in (source / folder, source / archive) if path.exists()), source)
+    archive = source / url.rpartition("/")[2]
+    unpacked = source / archive.name.partition(".")[0]
+    return next(filter(Path.exists, (unpacked, archive)), source)
 
 
 def _by_folder(paths: list[PurePosixPath], depth: int) -> Groups:

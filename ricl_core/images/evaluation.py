@@ -6,8 +6,6 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-import torch
-from torch import Tensor, nn
 
 from ..linear.tokens import Tokens
 from .attacks import Reader, attack
@@ -60,20 +58,4 @@ def summary_of(distances: np.ndarray, test_epsilon: float, radius: float) -> dic
 def frozen_reader(model: SoftmaxTransformer) -> Reader:
     """A copy of the model for attacks: it reads a context once, and has no gradients for its weights."""
     model = copy.deepcopy(model).requires_grad_(False)
-    if model.roles.is_cpu and torch.backends.mkldnn.is_available():
-        for module in list(model.layers.modules()):
-            for name, child in module.named_children():
-                if isinstance(child, nn.Linear):
-                    setattr(module, name, _OneDnnLinear(child))
     return lambda x, y: partial(model.score, memory=model.read(x, y))
-
-
-class _OneDnnLinear(nn.Module):
-    """PyTorch sends float32 products to MKL, which is slower than oneDNN on AMD processors."""
-
-    def __init__(self, linear: nn.Linear) -> None:
-        super().__init__()
-        self.weight, self.bias = linear.weight, linear.bias
-
-    def forward(self, tokens: Tensor) -> Tensor:
-        return nn.functional.linear(tokens.to_mkldnn(), self.weight, self.bias).to_dense()

@@ -7,7 +7,7 @@ import numpy as np
 from filelock import FileLock
 from scipy.linalg import orthogonal_procrustes
 
-from .cache import Arrays, reuse, write
+from .cache import Arrays, cache_path, reuse, write
 from .pca import PCA
 from .pictures import ImageSet
 from .protocol import Protocol, identity, stream
@@ -49,12 +49,12 @@ def split_features(
     if cache is None:
         features = _project(images, _fit(images, protocol, seed))
     else:
-        path = _features_path(cache, key)
+        path = cache_path(cache, "features", key)
         with FileLock(path.with_suffix(".lock")):
             features = _cached(path, images, protocol, not_before)
             if not features:
                 pca = _fit(images, protocol, seed)
-                pca.save(pca_path(cache, key))
+                pca.save(cache_path(cache, "pca", key))
                 features = _project(images, pca)
                 write(path, features)
 
@@ -68,27 +68,19 @@ def split_features(
 def keep_pca(images: ImageSet, protocol: Protocol, seed: int, cache: Path) -> PCA:
     """The PCA behind the features in `cache`. If its file is absent or damaged, it is fitted and saved."""
     key = features_key(images.fingerprint, protocol, seed)
-    path = _features_path(cache, key)
+    path = cache_path(cache, "features", key)
     with FileLock(path.with_suffix(".lock")):
-        if pca := PCA.saved(pca_path(cache, key), protocol.components):
+        if pca := PCA.saved(cache_path(cache, "pca", key), protocol.components):
             return pca
         pca = _fit(images, protocol, seed)
         if features := _cached(path, images, protocol):
             pca = _aligned(pca, images, features, path)
-        pca.save(pca_path(cache, key))
+        pca.save(cache_path(cache, "pca", key))
     return pca
 
 
 def features_key(fingerprint: str, protocol: Protocol, seed: int) -> str:
     return identity(data=fingerprint, seed=seed, components=protocol.components, held_out=protocol.held_out)
-
-
-def pca_path(cache: Path, key: str) -> Path:
-    return cache / f"pca-{key}.safetensors"
-
-
-def _features_path(cache: Path, key: str) -> Path:
-    return cache / f"features-{key}.safetensors"
 
 
 def deal(classes: int, protocol: Protocol, seed: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -100,7 +92,8 @@ def deal(classes: int, protocol: Protocol, seed: int) -> tuple[np.ndarray, np.nd
 
 def _fit(images: ImageSet, protocol: Protocol, seed: int) -> PCA:
     pretraining, _, _ = deal(len(images.classes), protocol, seed)
-    return PCA.fit([images.train[index] for index in pretraining], protocol.components, seed)
+    classes, start = [images.train[index] for index in pretraining], int(stream(seed, "pca").integers(2**32))
+    return PCA.fit(classes, protocol.components, start, n_oversamples=32, n_iter=7)
 
 
 def _named(images: ImageSet) -> Arrays:

@@ -9,15 +9,12 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from ..extras import require
-
-for _module in ("PIL", "safetensors"):
-    require(_module, "images")
-
-from .features import features_key, keep_pca, pca_path  # noqa: E402
-from .pca import PCA  # noqa: E402
-from .pictures import ImageSet, Picture, as_rows  # noqa: E402
-from .protocol import Protocol  # noqa: E402
+from ..linear.tensors import check_labels
+from .cache import cache_path
+from .features import features_key, keep_pca
+from .pca import PCA
+from .pictures import ImageSet, Picture, as_rows
+from .protocol import Protocol
 
 
 class ImageModel(nn.Module):
@@ -33,7 +30,7 @@ class ImageModel(nn.Module):
         self.transformer, self.config = transformer, config
         self.protocol = Protocol(**config["protocol"], epochs=config["epochs"])
         key = features_key(config["fingerprint"], self.protocol, config["seed"])
-        files = [pca_path(folder, key) for folder in folders]
+        files = [cache_path(folder, "pca", key) for folder in folders]
         self.pca_file = files[0]
         self.pca = next(filter(None, (PCA.saved(file, self.protocol.components) for file in files)), None)
 
@@ -46,8 +43,7 @@ class ImageModel(nn.Module):
                 f"Needed x (N, {width}), y (N,) and queries (M, {width}), all with or all without a first axis "
                 f"of tasks, got {tuple(x.shape)}, {tuple(y.shape)} and {tuple(queries.shape)}."
             )
-        if (y.abs() != 1).any():
-            raise ValueError(f"Needed labels of -1 and +1, got {y.unique().tolist()[:5]}.")
+        check_labels("y", y, x)
         if x.ndim == 2:
             return self.transformer(x[None], y[None], queries[None])[0]
         return self.transformer(x, y, queries)
@@ -57,9 +53,8 @@ class ImageModel(nn.Module):
 
         An array is (height, width) or (height, width, channels), in levels up to 255 or floats up to 1.
         """
-        return torch.from_numpy(self._pca().features(as_rows(pictures, self.side))).to(
-            next(self.parameters())
-        )
+        rows = as_rows(pictures, self.side)
+        return torch.from_numpy(self._pca().features(rows)).to(next(self.parameters()))
 
     def pixels(self, features: Any, clip: bool = True) -> np.ndarray:
         """The pictures that features (..., d) stand for: (..., side, side, 3), from 0 for black to 1 for white.

@@ -4,8 +4,7 @@ import os
 import re
 import time
 import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, suppress
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property, partial
 from pathlib import Path
@@ -16,20 +15,14 @@ from pydantic import BeforeValidator, Field, field_validator
 
 from ..experiments.jobs import Stopwatch
 from ..experiments.parameters import Count, Location, Parameters, Real, as_list
-from ..experiments.provenance import commit, source_digest
-from ..extras import require
-from ..linear.runtime.devices import full_precision, resolve_device
+from ..linear.runtime.devices import full_precision, resolve_device, torch_threads
+from .datasets import DATASETS, load_images
+from .evaluation import evaluate_baseline, evaluate_transformer, final_episodes
+from .features import ForeignFeatures, Split, keep_pca, split_features
+from .pictures import ImageSet
+from .protocol import Protocol
 from .tables import RULES
-
-for _module in ("PIL", "pooch", "pyautoattack", "safetensors"):
-    require(_module, "images")
-
-from .datasets import DATASETS, load_images  # noqa: E402
-from .evaluation import evaluate_baseline, evaluate_transformer, final_episodes  # noqa: E402
-from .features import ForeignFeatures, Split, keep_pca, split_features  # noqa: E402
-from .pictures import ImageSet  # noqa: E402
-from .protocol import Protocol  # noqa: E402
-from .training import pretrain, training_engine  # noqa: E402
+from .training import pretrain, training_engine
 
 _decoded: dict[str, ImageSet] = {}  # the data set that this process read last, by its fingerprint
 
@@ -40,15 +33,9 @@ def _load(dataset: str, data_dir: Path | None) -> ImageSet:
     return _decoded.setdefault(images.fingerprint, images)
 
 
-@contextmanager
-def threads_for(protocol: Protocol) -> Iterator[None]:
+def threads_for(protocol: Protocol) -> AbstractContextManager[None]:
     """A narrow model gets one thread: on a busy machine, more would mostly wait for each other."""
-    threads = torch.get_num_threads()
-    torch.set_num_threads(threads if protocol.components > 64 else 1)
-    try:
-        yield
-    finally:
-        torch.set_num_threads(threads)
+    return torch_threads(torch.get_num_threads() if protocol.components > 64 else 1)
 
 
 @dataclass(frozen=True)
@@ -64,9 +51,9 @@ class ImageJob:
     test_epsilon: float
     seed: int
     cache_dir: Path
+    output_dir: Path  # where the record will lie
     device: str = "auto"
     not_before: float = 0.0  # features and weights saved before this Unix time are computed again
-    output_dir: Path | None = None  # where the record will lie
 
     @property
     def config(self) -> dict[str, Any]:
@@ -82,9 +69,8 @@ class ImageJob:
         }
 
     def engine(self) -> str:
-        return (
-            training_engine(resolve_device(self.device)) if self.method == "transformer" else "numpy-float64"
-        )
+        is_trained = self.method == "transformer"
+        return training_engine(resolve_device(self.device)) if is_trained else "numpy-float64"
 
     def images(self) -> ImageSet:
         images = _decoded.get(self.fingerprint) or _load(self.dataset, self.data_dir)
@@ -112,10 +98,10 @@ class ImageJob:
         classes = {"validation": split.validation.names, "test": split.test.names}
         if self.method != "transformer":
             return {**evaluate_baseline(episodes, self.epsilon, self.test_epsilon), "classes": classes}
-        device, stamp = resolve_device(self.device), {"commit": commit(), "source": source_digest()}
+        device = resolve_device(self.device)
         with threads_for(self.protocol), full_precision():
             trained = pretrain(
-                split, self.protocol, self.epsilon, self.seed, self.cache_dir, device, stamp, self.not_before
+                split, self.protocol, self.epsilon, self.seed, self.cache_dir, device, self.not_before
             )
             stopwatch = Stopwatch()
             outcome = evaluate_transformer(trained.model, episodes, self.test_epsilon, self.seed)
@@ -135,9 +121,8 @@ class ImageJob:
     def way_to_cache(self) -> str:
         """From the record's folder, so that the two can move together and a record names no home folder."""
         way = self.cache_dir.resolve()
-        if self.output_dir:
-            with suppress(ValueError):  # they are on different drives
-                way = Path(os.path.relpath(way, self.output_dir.resolve()))
+        with suppress(ValueError):  # they are on different drives
+            way = Path(os.path.relpath(way, self.output_dir.resolve()))
         return way.as_posix()
 
 

@@ -5,10 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from .cache import Layout, reuse, write
-from .protocol import stream
-
-OVERSAMPLING, POWER_ITERATIONS = 32, 7
+from .cache import reuse, write
 
 
 @dataclass(frozen=True)
@@ -19,25 +16,21 @@ class PCA:
     axes: np.ndarray
 
     @classmethod
-    def fit(cls, classes: list[np.ndarray], components: int, seed: int) -> "PCA":
+    def fit(cls, classes: list[np.ndarray], components: int, seed: int, **accuracy: int) -> "PCA":
         from sklearn.utils.extmath import randomized_svd  # slow to import, and cached features do without it
 
         pixels = np.concatenate(classes, dtype=np.float32)
         mean = pixels.mean(axis=0, dtype=np.float64).astype(np.float32)
         pixels -= mean
-        *_, axes = randomized_svd(
-            pixels,
-            components,
-            n_oversamples=OVERSAMPLING,
-            n_iter=POWER_ITERATIONS,
-            random_state=int(stream(seed, "pca").integers(2**32)),
-        )
+        *_, axes = randomized_svd(pixels, components, random_state=seed, **accuracy)
         return cls(mean, axes)
 
     @classmethod
     def saved(cls, path: Path, components: int) -> "PCA | None":
         """The PCA at `path`, unless it is absent or damaged."""
-        found = reuse(path, lambda shapes: shapes == _layout(components, shapes.get("mean", ())))
+        found = reuse(
+            path, lambda got: got == {"mean": (row := got.get("mean", ())), "axes": (components, *row)}
+        )
         return cls(**found.arrays) if found else None
 
     def save(self, path: Path) -> None:
@@ -48,7 +41,3 @@ class PCA:
 
     def rows(self, features: np.ndarray) -> np.ndarray:
         return self.mean + 255 * features @ self.axes
-
-
-def _layout(components: int, row: tuple[int, ...]) -> Layout:
-    return {"mean": row, "axes": (components, *row)}

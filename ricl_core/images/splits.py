@@ -1,10 +1,11 @@
 """Both baselines on many class splits, under the paper's protocol and under changes to it."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 import numpy as np
+from torch import Tensor
 
 from ..linear.tokens import Tokens
 from .baselines import linear_distances
@@ -21,16 +22,10 @@ class Subspace:
     """Every image on a wide set of principal axes, inside which a split's own PCA takes a moment."""
 
     def __init__(self, images: ImageSet, protocol: Protocol) -> None:
-        from sklearn.utils.extmath import randomized_svd  # slow to import
-
         stride = math.ceil(sum(map(len, images.train)) / SAMPLED)
-        pixels = np.concatenate([rows[::stride] for rows in images.train], dtype=np.float32)
-        mean = pixels.mean(axis=0)
-        pixels -= mean
-        *_, axes = randomized_svd(pixels, WIDTH * protocol.components, n_iter=2, random_state=0)
-        self.names, self.pixels = images.classes, pixels.shape[1]
-        features = PCA(mean, axes).features
-        self.train, self.query = (list(map(features, part)) for part in (images.train, images.query))
+        wide = PCA.fit([rows[::stride] for rows in images.train], WIDTH * protocol.components, 0, n_iter=2)
+        self.names, self.pixels = images.classes, len(wide.mean)
+        self.train, self.query = (list(map(wide.features, part)) for part in (images.train, images.query))
         self.sums = np.array([rows.sum(axis=0, dtype=np.float64) for rows in self.train])
         self.scatter = sum((rows.T @ rows).astype(np.float64) for rows in self.train)
         self.of_every_class = self.pca(np.array([], dtype=int), protocol.components)
@@ -69,29 +64,26 @@ def _variants(
     def draw(classes: Classes, purpose: str = "test", sizes: Protocol = protocol) -> Tokens:
         return held_out_episodes(classes, sizes, stream(seed, purpose))
 
+    def changed(features: Callable[[Tensor], Tensor]) -> Tokens:
+        return replace(episodes, x=features(episodes.x), queries=features(episodes.queries))
+
     episodes, radius = draw(test), epsilon * math.sqrt(protocol.components)
     half = protocol.components // 2
-    narrow = replace(episodes, x=episodes.x[..., :half], queries=episodes.queries[..., :half])
     fewer = replace(protocol, demonstrations=max(2, protocol.demonstrations // 2))
     # A direction with no variance beyond rounding is dropped, not magnified.
     scale = np.where(variances > 1e-6 * variances[0], variances, np.inf) ** -0.5
-    white = replace(
-        episodes,
-        x=episodes.x * episodes.x.new_tensor(scale),
-        queries=episodes.queries * episodes.x.new_tensor(scale),
-    )
     return {
         "protocol": (episodes, radius),
         "redrawn": (draw(test, "second test"), radius),
         "leaked": (draw(subspace.classes(members, subspace.of_every_class[1])), radius),
         "training_queries": (draw(_without_query_images(test, protocol)), radius),
-        "half_components": (narrow, epsilon * math.sqrt(half)),
+        "half_components": (changed(lambda x: x[..., :half]), epsilon * math.sqrt(half)),
         "half_demonstrations": (draw(test, sizes=fewer), radius),
         "half_radius": (episodes, radius / 2),  # doubling the pixels' range doubles every distance
         "wider_radius": (episodes, 1.5 * radius),
         "double_radius": (episodes, 2 * radius),
         "pixel_radius": (episodes, epsilon * math.sqrt(subspace.pixels)),
-        "whitened": (white, radius),
+        "whitened": (changed(lambda x: x * x.new_tensor(scale)), radius),
     }
 
 

@@ -15,14 +15,12 @@ from ..experiments.parameters import Count, Counts, Location, Parameters, Real
 from ..linear.runtime.devices import full_precision, resolve_device
 from ..linear.runtime.progress import progress_bar
 from ..linear.tokens import Tokens
-from .jobs import ImageJob, ImageParameters, threads_for  # names a missing extra, so it is first
-
-# isort: split
 from .baselines import Prior
 from .certificates import centred, certified_radii, fitted_thresholds
 from .episodes import held_out_episodes
 from .evaluation import final_episodes, summary_of
 from .features import Split
+from .jobs import ImageJob, ImageParameters, threads_for
 from .learner import pretrain_learners
 from .protocol import stream
 from .splits import Subspace, split_errors

@@ -13,10 +13,11 @@ from torch import Tensor
 from torch.nn.functional import softplus
 
 from ..experiments.jobs import Stopwatch
+from ..experiments.provenance import commit, source_digest
 from ..linear.runtime.progress import progress_bar
 from ..linear.scoring.pgd import pgd
 from ..linear.tokens import Tokens
-from .cache import Layout, Saved, read, reuse, write
+from .cache import Layout, Saved, cache_path, read, reuse, write
 from .episodes import held_out_episodes, pretraining_episodes
 from .features import Split
 from .model import SoftmaxTransformer
@@ -32,7 +33,7 @@ class Trained:
     """The weights that validated best, and their history.
 
     `history` has `validation` ([epoch, loss] pairs), `selected_epoch`, and `sittings`: for each time that
-    training was started or resumed, its epochs, its wall and CPU seconds, and the caller's `stamp`.
+    training was started or resumed, its epochs, its wall and CPU seconds, and the code that ran.
     """
 
     model: SoftmaxTransformer
@@ -49,15 +50,6 @@ def training_engine(device: torch.device) -> str:
     return f"torch-{device.type}-{'bfloat16' if native else 'float32'}"
 
 
-def weights_path(
-    split: Split, protocol: Protocol, epsilon: float, seed: int, cache: Path, device: torch.device
-) -> Path:
-    """Where `pretrain` keeps its finished weights."""
-    engine = training_engine(device)
-    key = identity(features=split.key, epsilon=float(epsilon), seed=seed, engine=engine, **asdict(protocol))
-    return cache / f"weights-{key}.safetensors"
-
-
 def pretrain(
     split: Split,
     protocol: Protocol,
@@ -65,7 +57,6 @@ def pretrain(
     seed: int,
     cache: Path,
     device: torch.device,
-    stamp: dict[str, Any] | None = None,
     not_before: float = 0.0,
 ) -> Trained:
     """Train, resume or load one model. A positive `epsilon` fine-tunes the standard model adversarially.
@@ -73,21 +64,24 @@ def pretrain(
     Files in `cache` that are older than the Unix time `not_before` are ignored, and in the end replaced.
     So is a damaged one, with a warning.
     """
-    path = weights_path(split, protocol, epsilon, seed, cache, device)
+    engine = training_engine(device)
+    key = identity(features=split.key, epsilon=float(epsilon), seed=seed, engine=engine, **asdict(protocol))
+    path = cache_path(cache, "weights", key)
     model = SoftmaxTransformer(protocol, seed).to(device)
     with FileLock(path.with_suffix(".lock")):
-        if found := reuse(path, partial(_holds_weights, model), ["history"], not_before):
-            return Trained(model, _put(found, model), path)
-        if epsilon > 0:
-            model = pretrain(split, protocol, 0.0, seed, cache, device, stamp, not_before).model
-        _Trainer(model, split, protocol, epsilon, seed, device).run(path, stamp or {}, not_before)
-        model.zero_grad()
+        if not reuse(path, lambda shapes: shapes == _layout(model), ["history"], not_before):
+            if epsilon > 0:
+                model = pretrain(split, protocol, 0.0, seed, cache, device, not_before).model
+            _Trainer(model, split, protocol, epsilon, seed, device).run(path, not_before)
+            model.zero_grad()
         return Trained(model, load_weights(model, path), path)
 
 
 def load_weights(model: SoftmaxTransformer, path: Path) -> dict[str, Any]:
     """Give `model` the weights that `pretrain` saved at `path`, and return their history."""
-    return _put(read(path, partial(_holds_weights, model), ["history"]), model)
+    saved = read(path, lambda shapes: shapes == _layout(model), ["history"])
+    model.load_state_dict(_groups(saved)[""])
+    return saved.notes["history"]
 
 
 def rate_factor(update: int, updates: int) -> float:
@@ -98,35 +92,39 @@ def rate_factor(update: int, updates: int) -> float:
     return (1 + math.cos(math.pi * (update - warmup) / (updates - warmup))) / 2
 
 
+@dataclass
 class _Trainer:
-    def __init__(
-        self,
-        model: SoftmaxTransformer,
-        split: Split,
-        protocol: Protocol,
-        epsilon: float,
-        seed: int,
-        device: torch.device,
-    ) -> None:
-        self.model, self.protocol, self.seed, self.device = model, protocol, seed, device
-        self.classes = split.pretraining
-        self.validation = held_out_episodes(split.validation, protocol, stream(seed, "validation"))
-        self.radius = epsilon * math.sqrt(protocol.components)
-        self.purpose = "adversarial" if epsilon > 0 else "standard"
-        self.peak_rate = protocol.adversarial_rate if epsilon > 0 else protocol.standard_rate
-        self.bfloat16 = training_engine(device).endswith("bfloat16")
+    model: SoftmaxTransformer
+    split: Split
+    protocol: Protocol
+    epsilon: float
+    seed: int
+    device: torch.device
+
+    def __post_init__(self) -> None:
+        self.validation = held_out_episodes(
+            self.split.validation, self.protocol, stream(self.seed, "validation")
+        )
+        self.radius = self.epsilon * math.sqrt(self.protocol.components)
+        self.purpose = "adversarial" if self.epsilon else "standard"
+        self.peak_rate = self.protocol.adversarial_rate if self.epsilon else self.protocol.standard_rate
+        self.bfloat16 = training_engine(self.device).endswith("bfloat16")
         self.optimizer = torch.optim.AdamW(
-            model.parameters(), betas=(0.9, 0.95), eps=1e-8, weight_decay=0.05, fused=True
+            self.model.parameters(), betas=(0.9, 0.95), eps=1e-8, weight_decay=0.05, fused=True
         )
         self.best: dict[str, Tensor] = {}
         self.history: dict[str, Any] = {"validation": [], "selected_epoch": None, "sittings": []}
 
-    def run(self, path: Path, stamp: dict[str, Any], not_before: float) -> None:
+    def run(self, path: Path, not_before: float) -> None:
         checkpoint = path.with_suffix(".checkpoint.safetensors")
         if found := reuse(checkpoint, partial(_holds_checkpoint, self.model), ["history"], not_before):
             self.restore(found)
         done = sum(sitting["epochs"] for sitting in self.history["sittings"])
-        sitting = {**stamp, "threads": torch.get_num_threads()}
+        sitting: dict[str, Any] = {
+            "commit": commit(),
+            "source": source_digest(),
+            "threads": torch.get_num_threads(),
+        }
         self.history["sittings"].append(sitting)
         stopwatch, since_saved = Stopwatch(), Stopwatch()
         epochs = range(done + 1, self.protocol.epochs + 1)
@@ -137,12 +135,8 @@ class _Trainer:
                     self.validate(epoch)
                 sitting.update(epochs=epoch - done, **stopwatch.read())
                 if since_saved.read()["seconds"] >= CHECKPOINT_SECONDS and epoch < self.protocol.epochs:
-                    moments = self.optimizer.state_dict()["state"]
-                    _save(
-                        checkpoint,
-                        {"model": self.model.state_dict(), "best": self.best, **moments},
-                        self.history,
-                    )
+                    groups = {"model": self.model.state_dict(), "best": self.best}
+                    _save(checkpoint, groups | self.optimizer.state_dict()["state"], self.history)
                     since_saved = Stopwatch()
                 tick()
         _save(path, {"": self.best}, self.history)
@@ -167,7 +161,7 @@ class _Trainer:
 
     def train_epoch(self, epoch: int) -> None:
         rng = stream(self.seed, self.purpose, epoch)
-        episodes = pretraining_episodes(self.classes, self.protocol, rng)
+        episodes = pretraining_episodes(self.split.pretraining, self.protocol, rng)
         batches = list(episodes.batches(self.protocol.batch, self.device))
         for update, batch in enumerate(batches, start=(epoch - 1) * len(batches)):
             factor = rate_factor(update, self.protocol.epochs * len(batches))
@@ -205,17 +199,8 @@ def _groups(saved: Saved) -> dict[str, dict[str, Tensor]]:
     return groups
 
 
-def _put(saved: Saved, model: SoftmaxTransformer) -> dict[str, Any]:
-    model.load_state_dict(_groups(saved)[""])
-    return saved.notes["history"]
-
-
 def _layout(model: SoftmaxTransformer, prefix: str = "") -> Layout:
     return {name: tuple(weight.shape) for name, weight in model.state_dict(prefix=prefix).items()}
-
-
-def _holds_weights(model: SoftmaxTransformer, shapes: Layout) -> bool:
-    return shapes == _layout(model)
 
 
 def _holds_checkpoint(model: SoftmaxTransformer, shapes: Layout) -> bool:

@@ -68,7 +68,7 @@ def prompt_units(
         rows: the number of demonstrations.
     """
     kappa = np.minimum(radius, length) / length
-    unit = np.sqrt(top + 1e4 * np.square(length) * (kappa + np.divide(4, rows)))
+    unit = np.sqrt(np.add(top, 1e4 * np.square(length) * (kappa + np.divide(4, rows))))
     return unit, -np.sqrt(0.01 + 0.99 * kappa)
 
 

@@ -27,7 +27,7 @@ def second_start(loss: Objective, source: TaskSource, depth: int) -> tuple[Array
     """
     mixture = source.mixture
     spread = math.sqrt(mixture.variances.max()) + math.sqrt(mixture.variances.sum() / source.demonstrations)
-    largest = 1.1 * (spread**2 + mixture.mean @ mixture.mean)
+    largest = 1.1 * float(spread**2 + mixture.mean @ mixture.mean)
 
     def layers(shrinkage: float, height: float) -> Array:
         total = math.exp(min((depth - 1) * math.log(shrinkage), math.log(_MOST_SHRINKAGE)))

@@ -74,6 +74,6 @@ def read_table(
     check_size(len(kept), len(features := feature_names(encoder)))
     left_out += [f"Left out as you asked: {set_aside}."] if set_aside else []
     notes = [*reading.notes, *dict.fromkeys(left_out), *describe(encoder, columns)]
-    table = Table(encode(encoder, columns), labels[kept], features, str(written.name), origin, notes, pair)
+    table = Table(encode(encoder, columns), labels[kept], features, origin, notes, pair)
     is_plain = all(column == Column(column.name) for column in encoder)
     return table if is_plain else replace(table, encoder=encoder, learnt_from=training)

@@ -28,7 +28,6 @@ class Table:
     features: Array  # (n, d)
     labels: np.ndarray  # (n,)
     columns: list[str]
-    label_column: str
     origin: dict[str, np.ndarray]
     notes: list[str]  # whatever was left out or interpreted
     classes: tuple[Any, ...]  # those of y = −1 and y = +1

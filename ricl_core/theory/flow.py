@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import warnings
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,6 +13,7 @@ from .checks import Array, finite_array, real_number
 
 # ‖θ‖ has a kink at zero, where a flow can come to rest. Rounding it off gives the solver a derivative.
 _KINK = 1e-4  # as a margin
+_TOLERANCES = {"rtol": 1e-12, "atol": 1e-7}
 _MOST_EVALUATIONS = 30_000  # features near 1 take about 1,000
 _REMEDY = "Divide the features and epsilon by one number, so that the features are near 1."
 
@@ -76,10 +78,12 @@ def gradient_flow(contexts: ArrayLike, queries: ArrayLike, epsilon: float, times
         return -(gains**2)[:, None] * curvature / T
 
     # The curvatures span orders of magnitude, so an explicit method would crawl.
-    path = solve_ivp(velocity, (0, times[-1]), 0 * gains, "LSODA", times, jac=jacobian, rtol=1e-12, atol=1e-7)
-    if not path.success:
-        raise ValueError(f"The flow is too stiff to follow. {_REMEDY} SciPy said: {path.message}")
-    return (path.y.T / gains @ axes).reshape(len(times), d + 1, d + 1)
+    for method in ("LSODA", "BDF"):  # the first is quicker, but rounding can stop it at the kink
+        with warnings.catch_warnings(action="ignore", category=UserWarning):
+            path = solve_ivp(velocity, (0, times[-1]), 0 * gains, method, times, jac=jacobian, **_TOLERANCES)
+        if path.success:
+            return (path.y.T / gains @ axes).reshape(len(times), d + 1, d + 1)
+    raise ValueError(f"The flow is too stiff to follow. {_REMEDY} SciPy said: {path.message}")
 
 
 def _affine_map(contexts: ArrayLike) -> tuple[Array, Array]:

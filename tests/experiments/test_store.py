@@ -150,7 +150,7 @@ def test_a_full_disk_is_named_and_leaves_the_old_file(saved, monkeypatch):
 
     before = saved.read_bytes()
     monkeypatch.setattr(os, "fsync", full)
-    with pytest.raises(OSError, match=f"The disk is full, so .*{saved.name} was not written"):
+    with pytest.raises(OSError, match=f"(?s)No space left.*{saved.name} was not written"):
         run_sweep([JOB], saved.parent, force=True)
     assert [path.read_bytes() for path in saved.parent.iterdir()] == [before]
 

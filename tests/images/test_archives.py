@@ -100,7 +100,7 @@ def served(folder, cuts, monkeypatch):
     with HTTPServer(("127.0.0.1", 0), partial(Handler, directory=archive.parent)) as server:
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         url = f"http://127.0.0.1:{server.server_port}/{archive.name}"
-        official = datasets.Official(url, hashlib.md5(archive.read_bytes()).hexdigest(), "unpacked")
+        official = url, hashlib.md5(archive.read_bytes()).hexdigest()
         monkeypatch.setitem(datasets.OFFICIAL, "caltech256", official)
         monkeypatch.setenv("no_proxy", "127.0.0.1")
         monkeypatch.setattr("pooch.core.time", SimpleNamespace(sleep=lambda seconds: None))  # between tries
@@ -124,7 +124,7 @@ def test_a_dropped_connection_is_tried_again_under_a_progress_bar(served, cuts, 
 
 
 def test_a_killed_download_blocks_no_retry_and_leaves_nothing(served, cuts, tmp_path):
-    data, (url, md5, _) = tmp_path / "data", datasets.OFFICIAL["caltech256"]
+    data, (url, md5) = tmp_path / "data", datasets.OFFICIAL["caltech256"]
     fetch = f"import pathlib, runpy; runpy.run_path({downloads.__file__!r})['download']"  # without torch
     command = [sys.executable, "-c", f"{fetch}({url!r}, {md5!r}, pathlib.Path({str(data)!r}))"]
     cuts.append(lambda: process.kill())

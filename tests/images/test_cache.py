@@ -68,7 +68,7 @@ def rerun(tiles, small, split, tmp_path):
     def run(kind):
         if kind == "features":
             return split_features(tiles, small, 0, tmp_path)
-        return training.pretrain(split, small, 0.0, 0, tmp_path, CPU, stamp={"commit": "later"})
+        return training.pretrain(split, small, 0.0, 0, tmp_path, CPU)
 
     return run
 

@@ -9,9 +9,7 @@ from ricl_core.own_data.table import Table
 def as_table():
     def as_table(x, labels):
         columns = [f"x{i}" for i in range(x.shape[1])]
-        return Table(
-            x, labels, columns, "label", {"row": np.arange(len(x))}, [], tuple(np.unique(labels).tolist())
-        )
+        return Table(x, labels, columns, {"row": np.arange(len(x))}, [], tuple(np.unique(labels).tolist()))
 
     return as_table
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import ClassVar, TypeVar
@@ -13,7 +13,7 @@ from torch import Tensor
 from ...theory.checks import Array
 from ..lanczos import Compressed
 from ..optimiser import SCHEDULES, Objective, Schedule, adam
-from ..runtime.devices import full_precision, require_alive, resolve_device, warn_once
+from ..runtime.devices import full_precision, require_alive, resolve_device, torch_threads, warn_once
 from ..sampling import BLOCK, TaskSource
 from . import cpu_engine, gpu_engine, torch_engine
 from .first_use import kernel_fault
@@ -31,7 +31,7 @@ class Engine:
 
     device: torch.device
     # Made from bands, a depth and a radius.
-    loss_type: ClassVar[Callable[[Tensor, int, float], Objective]] = torch_engine.Objective
+    loss_type: ClassVar[type] = torch_engine.Objective
 
     @staticmethod
     def choose(device: str | torch.device = "auto", engine: str = "auto") -> "Engine":
@@ -122,15 +122,9 @@ class NumbaEngine(Engine):
         with ThreadPoolExecutor(cpu_engine.THREADS) as pool:
             yield from pool.map(function, chunks)
 
-    @contextmanager
-    def active(self) -> Iterator[None]:
+    def active(self) -> AbstractContextManager[None]:
         # Beside Numba, torch does only small jobs. One thread keeps their rounding the same on any core count.
-        threads = torch.get_num_threads()
-        torch.set_num_threads(1)
-        try:
-            yield
-        finally:
-            torch.set_num_threads(threads)
+        return torch_threads(1)
 
 
 class TritonEngine(Engine):

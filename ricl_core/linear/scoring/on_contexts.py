@@ -63,7 +63,6 @@ def _cosine_with_bayes(
     else:
         theta, U = _when_rotated(model, torch.tensor(mixture.context).expand(BLOCK, -1, -1), seed)
         directions = (theta[:, None] @ U)[:, 0]
-    b, *thetas = (
-        each / np.abs(each).max() for each in (bayes, *directions.cpu().numpy())
-    )  # so no square overflows
+    # Divided by their largest entries, so that no square overflows.
+    b, *thetas = (each / np.abs(each).max() for each in (bayes, *directions.cpu().numpy()))
     return float(np.clip([a @ b / math.sqrt((a @ a) * (b @ b)) for a in thetas], -1, 1).mean())

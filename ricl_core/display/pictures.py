@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..extras import require
-from .figures import Figure, Trace, figure
+from .figures import Figure, Trace, figure, points
 
 _GAP = 0.06  # between pictures, as a share of their width
 _LINE = 20  # pixels of margin for a line of text
@@ -59,18 +59,14 @@ def _picture(levels: np.ndarray, left: float, top: float) -> Trace:
 
 
 def _labels(x: np.ndarray, y: float, texts: list[str], side: str) -> Trace:
-    return {
-        "type": "scatter",
-        "mode": "text",
-        "x": x,
-        "y": np.full(len(x), y),
-        "text": [text.replace("\n", "<br>") for text in texts],
+    lines = [text.replace("\n", "<br>") for text in texts]
+    style = {
         "textposition": f"{side} center",
         "textfont": {"size": 12},
         "cliponaxis": False,
         "hoverinfo": "skip",
-        "showlegend": False,
     }
+    return points(x, np.full(len(x), y), None, "neutral", mode="text", text=lines) | style
 
 
 def _room(texts: Sequence[str]) -> int:
