@@ -13,7 +13,7 @@ from nbformat import NotebookNode
 
 from ricl_core.display.output import LABELS
 
-_SECTION_LINK = re.compile(r"\]\(([\w./]+\.(?:md|ipynb))#([^)\s]+)\)")
+_SECTION_LINK = re.compile(r"\]\(([\w./]+\.(?:md|ipynb)|)#([^)\s]+)\)")
 _CHECKS = "# Checks"
 
 
@@ -37,12 +37,13 @@ def markdown_of(path: Path) -> str:
     return "\n\n".join(cell.source for cell in nbformat.read(path, 4).cells if cell.cell_type == "markdown")
 
 
-def respell_links(markdown: str, folder: Path) -> str:
+def respell_links(markdown: str, source: Path) -> str:
     """JupyterLab finds a section only by its exact heading, with hyphens for spaces. The site takes either form."""
 
     def respelled(link: re.Match[str]) -> str:
         page, anchor = link.groups()
-        target = markdown_of(folder / page) if (folder / page).exists() else ""
+        path = source.parent / page if page else source
+        target = markdown_of(path) if path.exists() else ""
         for heading in re.findall(r"^#+ ([^()$`\n]+)$", target, re.MULTILINE):
             if default_slugify(heading) == default_slugify(anchor):
                 return f"]({page}#{heading.replace(' ', '-')})"
@@ -56,13 +57,13 @@ def in_lab_form(path: Path) -> NotebookNode:
     for cell in notebook.cells:
         fold_in_jupyter_lab(cell)
         if cell.cell_type == "markdown":
-            cell.source = respell_links(cell.source, path.parent)
+            cell.source = respell_links(cell.source, path)
     return notebook
 
 
 if __name__ == "__main__":
     for path in map(Path, sys.argv[1:]):
         if path.suffix == ".md":
-            path.write_text(respell_links(markdown_of(path), path.parent), "utf-8")
+            path.write_text(respell_links(markdown_of(path), path), "utf-8")
         else:
             nbformat.write(in_lab_form(path), path)

@@ -65,7 +65,7 @@ def folder(lab):
     # Each reload would typeset all the rest of the prose again.
     chapter.cells = [cell for cell in chapter.cells if cell.cell_type == "code" or cell is proof]
     links = "[Far down the refresher](../book/refresher.md#losses-and-training), [the map](../book/results_map.md)"
-    chapter.cells.append(nbformat.v4.new_markdown_cell(respell_links(links, folder)))
+    chapter.cells.append(nbformat.v4.new_markdown_cell(respell_links(links, folder / "chapter.ipynb")))
     chapter.cells.append(nbformat.v4.new_code_cell(ADDED_CELL))
     nbformat.write(chapter, folder / "chapter.ipynb")
     return folder

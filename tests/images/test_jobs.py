@@ -6,7 +6,7 @@ import pytest
 
 from ricl_core.experiments.records import as_table, load_records
 from ricl_core.experiments.sweep import run_sweep
-from ricl_core.images import attacks, jobs as image_jobs
+from ricl_core.images import attacks, jobs as image_jobs, training
 from ricl_core.images.jobs import ImageParameters
 from ricl_core.images.tables import comparison
 
@@ -55,9 +55,9 @@ def test_caltech_256_from_archive_to_table(tmp_path, write_images):
 
 def test_saved_weights_are_reused_with_their_history_unless_forced(tmp_path, monkeypatch):
     given = {"epochs": 1, "rules": "standard", "cache_dir": tmp_path / "cache"}
-    monkeypatch.setattr(image_jobs, "commit", lambda: "first")
+    monkeypatch.setattr(training, "commit", lambda: "first")
     (first,) = sweep(output_dir=tmp_path / "one", **given)
-    monkeypatch.setattr(image_jobs, "commit", lambda: "second")
+    monkeypatch.setattr(training, "commit", lambda: "second")
     (reused,) = sweep(output_dir=tmp_path / "two", **given)
     (forced,) = sweep(output_dir=tmp_path / "two", force=True, **given)
 

@@ -112,7 +112,7 @@ def test_a_record_without_usable_weights_says_why(root):
 
 def test_a_prompt_of_the_wrong_kind_is_refused(root):
     model, x = opened(root), torch.zeros(4, 32)
-    with pytest.raises(ValueError, match="labels of -1 and"):
+    with pytest.raises(ValueError, match="y must be −1 or"):
         model(x, [1, 1, 2, 2], x)
     with pytest.raises(ValueError, match=r"got \(4, 32\), \(4,\) and \(4, 7\)"):
         model(x, [1, 1, -1, -1], x[:, :7])
