@@ -58,6 +58,10 @@ export class Panel {
     // Plotly takes every touch that it sees, and the page would not scroll. A tap still arrives as a click.
     const shield = (/** @type {Event} */ touch) => this.#fingersZoom || touch.stopPropagation();
     this.#plot.addEventListener("touchstart", shield, { capture: true, passive: true });
+    // A tap's label stays, although an idle mouse beside the touch screen seems to have left the plot.
+    let tapped = false;
+    this.#plot.addEventListener("pointerover", ({ pointerType }) => (tapped = pointerType === "touch"));
+    this.#plot.addEventListener("mouseout", (out) => tapped && out.stopPropagation(), { capture: true });
   }
 
   /** @param {Figure} figure */
