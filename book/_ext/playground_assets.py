@@ -6,7 +6,7 @@ from typing import Any
 
 from sphinx.application import Sphinx
 
-from ricl_core.display.playground.bundle import started, style_sheet
+from ricl_core.display.playground.bundle import STYLE_SHEET, started
 
 _STATE_LINK = re.compile(r"\[([^][]+)\]\(([\w./]*playground)\.ipynb(#(?:prompt|inside|train))(\?[^)\s]+)?\)")
 
@@ -20,7 +20,7 @@ def write_assets(app: Sphinx) -> None:
     folder = Path(app.outdir) / "_static"
     folder.mkdir(parents=True, exist_ok=True)
     (folder / "playground.js").write_text(started("site.js"), encoding="utf-8")
-    (folder / "playground.css").write_text(style_sheet(), encoding="utf-8")
+    (folder / "playground.css").write_text(STYLE_SHEET, encoding="utf-8")
 
 
 def add_assets(app: Sphinx, page: str, template: str, context: dict[str, Any], doctree: Any) -> None:

@@ -5,10 +5,7 @@ import json
 from ..assets import link, source
 
 _STYLES = ("page", "controls", "marks", "prompt", "inside")
-
-
-def style_sheet() -> str:
-    return "".join(source(f"playground/styles/{name}.css") for name in _STYLES)
+STYLE_SHEET = "".join(source(f"playground/styles/{name}.css") for name in _STYLES)
 
 
 def started(entry: str) -> str:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from ...extras import require
 from ..output import building_site, display, reader_is_present
-from .bundle import style_sheet
+from .bundle import STYLE_SHEET
 from .settings import page_settings
 
 VIEWS = ("prompt", "inside", "train")
@@ -90,7 +90,7 @@ class Playground:
         if self._widget is None:
             self._widget = PlaygroundWidget(views=self._views, settings=self._settings, key=uuid4().hex)
         require("IPython.display", "book").display(self._widget)
-        saved = f"<style>{style_sheet()}</style><p>{_ASLEEP}</p><figure></figure>"
+        saved = f"<style>{STYLE_SHEET}</style><p>{_ASLEEP}</p><figure></figure>"
         display({"text/html": f'<div class="saved-playground saved-{self._widget.key}">{saved}</div>'})
 
     def _html(self) -> str:
