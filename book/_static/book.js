@@ -5,26 +5,9 @@
   /** @type {(selector: string) => any[]} */
   const all = (selector) => [...document.querySelectorAll(selector)];
 
-  /**
-   * Keeps in view as many of a table's first columns as it takes to tell its rows apart, within half its box.
-   * @param {Element} box
-   */
-  const pinRowLabels = (box) => {
-    const rows = [...box.querySelectorAll("tr")].map((row) => [...row.cells]);
-    let left = 0;
-    for (const [column, head] of (rows[0] ?? []).entries()) {
-      const labels = new Set(rows.map((row) => String(row.slice(0, column).map((cell) => cell.textContent))));
-      const { width } = head.getBoundingClientRect();
-      const pinned = !column || (labels.size < rows.length && left + width < 0.55 * box.clientWidth);
-      for (const row of rows) row[column]?.classList.toggle("row-label", pinned);
-      for (const row of rows) row[column]?.style.setProperty("--left", `${left}px`);
-      left += width;
-    }
-  };
-
   const overflow = new ResizeObserver((changes) => {
     for (const { target: box } of changes)
-      if (box.classList.toggle("scrolls", box.scrollWidth > box.clientWidth + 1)) pinRowLabels(box);
+      box.classList.toggle("scrolls", box.scrollWidth > box.clientWidth + 1);
   });
 
   // Read now, since Sphinx clears them once it has highlighted them.

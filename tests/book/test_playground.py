@@ -260,7 +260,7 @@ def test_weights_trained_in_the_plane_drive_the_other_views_and_a_link_restores_
         page.wait_for_url(re.compile("points="))
         made = parse_qs(urlsplit(page.url).query)["points"]
         press(page, "Two dimensions")
-        page.get_by_role("slider", name="Variance of feature 1").press("ArrowDown")
+        page.get_by_role("slider", name="Variance of feature 1", exact=True).press("ArrowDown")
         wait_for_reading(page, "standard", "> 70")
         press(page, "Pause")
         expect(status(page, "train")).to_contain_text("on the prompt that you made")

@@ -111,9 +111,10 @@ def test_a_wide_dark_window_prints_whole_plots_in_dark_ink(read):
 
 
 @pytest.mark.parametrize(
-    ("name", "section", "labels"), [("12_images", "article", 1), ("11_experiments", "#table-a1", 2)]
+    ("name", "section", "label"),
+    [("12_images", "article", "Standard"), ("11_experiments", "#table-a1", "standard, N = 10")],
 )
-def test_a_wide_table_keeps_its_row_labels_on_a_phone(read, name, section, labels):
+def test_a_wide_table_keeps_its_row_labels_on_a_phone(read, name, section, label):
     table = read(f"notebooks/{name}").locator(f"{section} .wide-table.scrolls").first
     table.scroll_into_view_if_needed()
     cells = table.locator("tbody tr").first.locator("td")
@@ -121,8 +122,8 @@ def test_a_wide_table_keeps_its_row_labels_on_a_phone(read, name, section, label
     expect(cells.last).not_to_be_in_viewport(ratio=0.9)
     table.evaluate("box => box.scrollTo(box.scrollWidth, 0)")
     expect(cells.last).to_be_in_viewport(ratio=0.9)
-    for label in cells.all()[:labels]:
-        expect(label).to_be_in_viewport(ratio=0.9)
+    expect(cells.first).to_be_in_viewport(ratio=0.9)
+    expect(cells.first).to_have_text(label)
 
 
 def test_a_table_that_only_just_fits_a_phone_holds_still(read):
