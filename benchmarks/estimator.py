@@ -3,7 +3,8 @@
 Usage: python -m benchmarks.estimator
 """
 
-import time
+import statistics
+import timeit
 import tracemalloc
 from collections.abc import Callable
 from functools import partial
@@ -25,20 +26,15 @@ MODELS: dict[str, Callable[[], Any]] = {
 SIZES = [(1000, 30, 2), (62, 2000, 2), (20_000, 16, 26), (100_000, 16, 30)]  # rows, features, classes
 
 
-def cpu_ms(call: Callable[[], Any]) -> float:
-    """The least of three calls."""
-    times = []
-    for _ in range(3):
-        start = time.process_time()
-        call()
-        times.append(time.process_time() - start)
-    return 1000 * min(times)
+def wall_ms(call: Callable[[], Any]) -> float:
+    """The median of five calls. CPU time would count the BLAS threads that spin while they wait."""
+    return 1000 * statistics.median(timeit.repeat(call, number=1, repeat=5))
 
 
 def costs(name: str, rows: int, features: int, classes: int) -> dict[str, Any]:
     X, y = datasets.make_classification(rows, features, n_informative=12, n_classes=classes, random_state=0)
     model = MODELS[name]()
-    times = {"fit ms": cpu_ms(partial(model.fit, X, y)), "predict ms": cpu_ms(partial(model.predict, X))}
+    times = {"fit ms": wall_ms(partial(model.fit, X, y)), "predict ms": wall_ms(partial(model.predict, X))}
     tracemalloc.start()
     model.predict(X)
     peak = tracemalloc.get_traced_memory()[1]
