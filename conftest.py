@@ -1,7 +1,7 @@
 import os
 
-# Test workers share the cores, and OpenMP's default is to spin while it waits.
-os.environ.setdefault("OMP_WAIT_POLICY", "passive")
+# Each test worker has a core to itself, so more threads in torch or BLAS would only wait for each other.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
 
 
 def pytest_collectstart(collector):

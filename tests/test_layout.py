@@ -89,6 +89,7 @@ def test_no_modules_import_each_other_in_a_circle():
     assert order.index("ricl_core.linear.engines.kernel") < order.index("ricl_core.experiments.sweep")
 
 
+@pytest.mark.slow
 def test_the_reference_lists_the_public_names_and_each_can_be_reached():
     public = set(ricl.__all__)
     for layer in MAY_IMPORT:

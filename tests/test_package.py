@@ -78,6 +78,7 @@ def test_the_wheel_lays_out_the_same_files_as_a_checkout(tmp_path):
     assert (tmp_path / "site/ricl_core/py.typed").is_file()
 
 
+@pytest.mark.slow
 def test_the_readmes_examples_print_what_they_say(capsys):
     readme = (ROOT / "README.md").read_text(encoding="utf-8")
     example = "".join(re.findall(r"```python\n(.*?)```", readme, re.S))

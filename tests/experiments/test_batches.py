@@ -37,6 +37,7 @@ def test_only_small_adam_runs_of_one_shape_are_grouped():
 
 @needs_triton
 @pytest.mark.cuda
+@pytest.mark.slow
 def test_a_sweeps_runs_share_launches_and_get_the_records_they_would_get_alone(tmp_path, monkeypatch, capsys):
     JOB.engine()  # the first use, which has launches of its own
     launches, honest = [], gpu_engine._Passes.differentiate

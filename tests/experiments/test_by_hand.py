@@ -14,6 +14,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::ricl_core.linear.ShortfallWarni
 
 
 @pytest.mark.parametrize("name", ["demonstrations", "depth", "tasks"])
+@pytest.mark.slow
 def test_after_an_interrupted_sweep_the_old_numbers_keep_their_own_labels(name, tmp_path, monkeypatch):
     given = SMALL | {"epsilon": 0.05, "optimiser": " BFGS", "output_dir": str(tmp_path)}
     own, injected, set_up, sweep, *results = code_cells(name, **given)

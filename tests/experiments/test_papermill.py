@@ -86,6 +86,7 @@ def test_make_reproduce_takes_parameters_as_typed_and_keeps_its_whole_log(tmp_pa
         ("sweep", {"krylov_dimension": "2,3", "epsilon": "0,0.1"}, "krylov_dimension", [2, 2, 3, 3]),
     ],
 )
+@pytest.mark.slow
 def test_a_sweep_over_mixtures_exports_its_table_and_figure(tmp_path, name, parameters, column, values):
     sizes = {"steps": 40, "test_tasks": 50, "tasks": 64, "seeds": 1, "depth": 2}
     run_cells(code_cells(name, output_dir=str(tmp_path), **sizes, **parameters))

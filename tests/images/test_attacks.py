@@ -34,6 +34,7 @@ def nearest_mean(gain):
 
 @pytest.mark.parametrize("methods", [("fab", "apgd"), ("fab",), ("apgd",), ("pgd",)], ids="+".join)
 @pytest.mark.parametrize(("gain", "extent"), [(1, 1), (200, 50), (1e-6, 50)])
+@pytest.mark.slow
 def test_attacks_on_a_linear_scorer_reach_its_exact_robust_accuracy(methods, gain, extent):
     x, y, queries, labels = gaussian_episodes(11, 20, 40, 32)
     scale = extent / queries.abs().max().item()
@@ -61,6 +62,7 @@ def test_attacks_repeat_and_leave_the_global_generator_alone():
     assert torch.equal(torch.get_rng_state(), before)
 
 
+@pytest.mark.slow
 def test_any_gpu_attacks_a_whole_test_of_the_paper_at_once(monkeypatch):
     assert tasks_at_once(torch.device("cuda:0"), 120) == tasks_at_once(torch.device("cuda:1"), 120) >= 45
     episodes, batches = gaussian_episodes(45, 100, 20, 8), []
@@ -83,6 +85,7 @@ def test_a_score_with_no_sign_is_an_error(gain):
     assert not attack(nearest_mean(gain), gaussian_episodes(2, 10, 10, 8), 1.0, 0).distances.any()
 
 
+@pytest.mark.slow
 def test_on_a_trained_model_the_suite_is_at_least_as_strong_as_pgd(split, small, tmp_path):
     protocol = replace(small, epochs=60, batch=8, validate_every=30)
     model = pretrain(split, protocol, 0.0, 0, tmp_path, torch.device("cpu")).model

@@ -76,6 +76,7 @@ def rerun(tiles, small, split, tmp_path):
 @pytest.mark.parametrize("checksum", [True, False], ids=["checksum", "released"])
 @pytest.mark.parametrize("damage", DAMAGE)
 @pytest.mark.parametrize("kind", ["features", "checkpoint", "weights"])
+@pytest.mark.slow
 def test_a_damaged_file_is_named_set_aside_and_rebuilt(sound, rerun, tmp_path, kind, damage, checksum):
     path = tmp_path / sound[kind].name
     shutil.copy(sound[kind], path)

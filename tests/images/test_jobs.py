@@ -21,6 +21,7 @@ def sweep(**given):
     return run_sweep(settings.jobs(), settings.output_dir, settings.force)
 
 
+@pytest.mark.slow
 def test_caltech_256_from_archive_to_table(tmp_path, write_images):
     root = tmp_path / "256_ObjectCategories"
     names = ["001.ak47", "002.american-flag", "056.dog", "198.spider", "255.tennis-shoes", "256.toad"]
@@ -53,6 +54,7 @@ def test_caltech_256_from_archive_to_table(tmp_path, write_images):
     assert "robust, paper" not in table
 
 
+@pytest.mark.slow
 def test_saved_weights_are_reused_with_their_history_unless_forced(tmp_path, monkeypatch):
     given = {"epochs": 1, "rules": "standard", "cache_dir": tmp_path / "cache"}
     monkeypatch.setattr(training, "commit", lambda: "first")

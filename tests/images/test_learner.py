@@ -43,6 +43,7 @@ def test_the_learners_direction_is_eq_4s(learner, episodes):
     torch.testing.assert_close(ours, literal, rtol=1e-4, atol=1e-5)
 
 
+@pytest.mark.slow
 def test_no_attack_breaks_a_certified_query_and_the_others_all_fall(learner, episodes):
     x, y, queries, answers = episodes
     distances = answers * learner(x, y, queries)
@@ -126,6 +127,7 @@ def test_a_record_opens_as_the_learner_that_made_its_errors(tmp_path):
         ricl.load_model(path)
 
 
+@pytest.mark.slow
 def test_the_test_classes_choose_nothing(tmp_path, monkeypatch):
     _, honest = sweep(tmp_path / "honest")
 

@@ -13,6 +13,7 @@ from ricl_core.linear.runtime.devices import full_precision, resolve_device
 pytestmark = [pytest.mark.cuda, pytest.mark.filterwarnings("ignore:.*CUDA is not available")]
 
 
+@pytest.mark.slow
 def test_a_model_trains_on_the_gpu_and_scores_there_as_on_the_cpu(split, small, tmp_path, monkeypatch):
     monkeypatch.setattr(attacks, "ITERATIONS", 5)
     protocol, episodes = replace(small, epochs=2), final_episodes(split, small, 0)

@@ -71,6 +71,7 @@ def test_new_pictures_get_the_features_that_training_gave_them(root, tiles):
 
 
 @pytest.mark.parametrize("place", ["runs", "runs/cache"])
+@pytest.mark.slow
 def test_a_released_model_opens_and_its_pca_is_recovered_to_match_its_features(root, tiles, place):
     expected = opened(root).features(tiles.train[0])
     cache = shutil.copytree(root / "store", root / place, dirs_exist_ok=True)

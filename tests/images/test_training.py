@@ -61,6 +61,7 @@ def test_no_held_out_class_reaches_training(split, small, tmp_path):
 
 
 @pytest.mark.parametrize("killed_in", [("standard", 2), ("adversarial", 4)])
+@pytest.mark.slow
 def test_training_resumes_after_a_kill_to_the_same_weights(split, small, tmp_path, monkeypatch, killed_in):
     whole = pretrain(split, small, 0.1, 0, tmp_path / "whole", CPU)
     train_epoch, epochs = training._Trainer.train_epoch, []

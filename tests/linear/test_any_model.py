@@ -77,6 +77,7 @@ def test_a_looped_model_scores_as_its_layers_written_out(kind, tolerance):
     )
 
 
+@pytest.mark.slow
 def test_a_compiled_model_scores_as_the_one_inside():
     model = LinearTransformer.from_coefficients(GOOD)
     assert score(torch.compile(model, backend="eager")) == score(model)
@@ -103,6 +104,7 @@ def test_the_cosine_of_unrestricted_weights_covers_every_rotation():
 
 
 @pytest.mark.parametrize("norm", [2, math.inf])
+@pytest.mark.slow
 def test_pgd_finds_the_exact_attack_on_a_linear_rule(norm):
     # asinh hides the linearity, and leaves every sign as it is.
     exact, searched = (
@@ -137,6 +139,7 @@ def test_pgd_stays_in_its_ball(norm):
 
 @pytest.mark.parametrize("device", DEVICES)
 @pytest.mark.parametrize("norm", [2, math.inf])
+@pytest.mark.slow
 def test_contexts_tokens_and_pgd_agree_on_a_mixture(norm, device):
     plain = LinearTransformer.from_coefficients(GOOD)
     unrestricted = LinearTransformer.from_matrices(*(part.detach() for part in plain.matrices(4)))

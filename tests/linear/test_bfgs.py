@@ -26,6 +26,7 @@ def test_adversarial_bfgs_converges_near_the_bayes_error_in_a_few_hundred_update
         (ricl.GaussianMixture.from_spectrum(10, 1e5, 20), 0.02, 6, 2000, 10**6, 0),
     ],
 )
+@pytest.mark.slow
 def test_bfgs_arrives_where_the_useful_variances_are_tiny(mixture, epsilon, depth, tasks, N, seed):
     run = ricl.train(mixture, epsilon, depth, tasks, N, seed, device="cpu", optimiser="bfgs")
     error = ricl.evaluate(run.model, mixture, epsilon, N, 256).robust_error
@@ -44,6 +45,7 @@ def test_standard_bfgs_finds_the_fragile_rule_of_theorem_3_5():
 @pytest.mark.filterwarnings("ignore::ricl_core.linear.ShortfallWarning")
 @pytest.mark.parametrize("device", DEVICES)
 @pytest.mark.parametrize("engine", ["auto", "torch"])
+@pytest.mark.slow
 def test_it_says_why_it_stopped(device, engine):
     given = {
         "mixture": rotated_mixture(3),
@@ -84,12 +86,14 @@ def test_it_steps_back_from_an_overflow():
 
 @pytest.mark.filterwarnings("ignore::ricl_core.linear.ShortfallWarning")
 @pytest.mark.parametrize("seed", [29, 59, 88])  # each needs the second start
+@pytest.mark.slow
 def test_bfgs_keeps_up_with_construct_on_the_benchmarks_hard_problems(seed):
     row = beside_construct(seed)
     assert arrives(row), row
 
 
 @pytest.mark.parametrize("seed", range(8))
+@pytest.mark.slow
 def test_on_a_random_mixture_a_run_ends_near_the_bayes_error_or_warns(seed):
     mixture, epsilon = random_problem(seed, most_features=40)
     with warnings.catch_warnings(record=True, action="always") as caught:
@@ -116,6 +120,7 @@ def test_the_warning_names_the_cause(arguments, cause):
         ricl.train(PAPER, **{"tasks": 256, "steps": 200, **arguments})
 
 
+@pytest.mark.slow
 def test_bfgs_takes_over_from_a_frozen_adam_unless_adam_was_named(monkeypatch):
     calls, honest = iter(range(10**6)), Objective.__call__
 

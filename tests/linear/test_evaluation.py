@@ -48,6 +48,7 @@ def test_response_is_the_models_direction():
     assert theta.tolist() == pytest.approx(vectors @ (response(kappa, eta, s)[1] * (mixture.mean @ vectors)))
 
 
+@pytest.mark.slow
 def test_constructed_excess_error_falls_as_one_over_n():
     model, sizes = ricl.construct(PAPER, 0.08, 10), [10**3, 10**4, 10**5, 10**6, 10**7]
     excess = [
@@ -70,6 +71,7 @@ def test_constructed_excess_error_falls_as_one_over_n():
     ],
     ids=["paper", "one feature", "full rank", "loud inactive axis", "large units"],
 )
+@pytest.mark.slow
 def test_construction_works_for_any_mixture(mixture, fraction):
     epsilon = fraction * mixture.max_epsilon
     model, bayes = ricl.construct(mixture, epsilon, 10), ricl.robust_bayes(mixture, epsilon).error
@@ -77,6 +79,7 @@ def test_construction_works_for_any_mixture(mixture, fraction):
     assert ricl.evaluate(model, mixture, epsilon, 10**6, 16).robust_error - bayes < 1e-3
 
 
+@pytest.mark.slow
 def test_shallow_constructions_improve_on_the_mean():
     errors = [
         ricl.robust_error(PAPER, ricl.construct(PAPER, 0.08, L).direction(PAPER.context), 0.08)
@@ -102,6 +105,7 @@ def excess(model, mixture, epsilon, N=1000):
         (ricl.GaussianMixture([0.1, 0.3, 0.6, 1], np.geomspace(0.01, 3, 4)), 0, 4),
     ],
 )
+@pytest.mark.slow
 def test_a_construction_is_safe_on_real_prompts_where_the_exact_fit_is_not(mixture, epsilon, depth):
     exact = LinearTransformer.from_coefficients(fitted_stages(mixture, epsilon, depth)[-1])
     assert excess(exact, mixture, epsilon) > 0.1
@@ -116,6 +120,7 @@ def test_an_exact_fit_is_kept_with_a_warning_where_no_safer_one_is_much_better()
     assert ricl.robust_error(mixture, theta, 0.1) - ricl.robust_bayes(mixture, 0.1).error < 1e-12
 
 
+@pytest.mark.slow
 def test_an_extreme_spectrum_gets_a_usable_model_and_a_warning_until_the_depth_suffices():
     variances = np.geomspace(1e-8, 1, 5)
     mixture = ricl.GaussianMixture(np.sqrt(variances), variances)

@@ -90,6 +90,7 @@ def test_weights_that_mix_the_eigenvectors_are_refused():
         PretrainedTransformer.from_coefficients(torch.ones(2, 4))
 
 
+@pytest.mark.slow
 def test_the_shipped_weights_keep_up_with_the_plug_in_rule():
     errors = compare_rules(shipped_model(), tasks=600, seed=5)
     gaps = 100 * (errors.model - errors.plug_in)

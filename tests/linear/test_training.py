@@ -63,6 +63,7 @@ def test_initial_weights_and_the_best_checkpoint():
 
 
 @pytest.mark.parametrize("device", DEVICES)
+@pytest.mark.slow
 def test_torch_training_and_evaluation_agree_with_numba(device):
     mixture, sizes = rotated_mixture(8), {**SMALL, "tasks": 1500, "steps": 80}
     runs = [
@@ -91,6 +92,7 @@ def test_a_real_divergence_is_survived_and_recorded():
 
 
 @pytest.mark.parametrize("scale", [1e-12, 100, 1e12])
+@pytest.mark.slow
 def test_units_do_not_matter(scale):
     scaled = ricl.GaussianMixture(PAPER.mean * scale, PAPER.variances * scale**2)
     errors = [

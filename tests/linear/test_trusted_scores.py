@@ -61,6 +61,7 @@ DISGUISES = {
 
 @pytest.mark.parametrize("disguise", DISGUISES)
 @pytest.mark.parametrize(("rule", "norm"), [(nearest_mean, 2), (nearest_mean, math.inf), (kernel, 2)])
+@pytest.mark.slow
 def test_a_disguise_that_changes_no_answer_changes_no_error(disguise, rule, norm):
     plain = ricl.evaluate(rule, TASKS, EPSILON, norm=norm)
     assert plain.robust_error > plain.clean_error + 0.03

@@ -87,6 +87,7 @@ def test_probabilities_are_near_the_posterior_and_never_certain_on_separable_row
 
 @pytest.mark.filterwarnings("ignore::ricl_core.linear.ShortfallWarning")  # the trained model is tiny
 @pytest.mark.parametrize("training", [{}, {"depth": 1, "tasks": 16}], ids=["pretrained", "trained"])
+@pytest.mark.slow
 def test_features_may_outnumber_the_rows(training):
     x, y = make_blobs(80, 1100, centers=2, center_box=(-0.5, 0.5), random_state=0)
     assert ricl.InContextClassifier(**training).fit(x[:30], y[:30]).score(x[30:], y[30:]) == 1

@@ -150,6 +150,7 @@ def test_the_pretrained_model_refuses_a_radius_that_joins_the_class_means(draw):
     assert ricl.pretrained().prompt(x, y, radius=1).prompt(x[:50], y[:50]).radius == 1
 
 
+@pytest.mark.slow
 def test_evaluate_tells_the_pretrained_model_of_the_attack():
     score = ricl.evaluate(ricl.pretrained(), PAPER, 0.08, 1000, 10)
     assert score.attack == "exact"

@@ -65,6 +65,7 @@ def test_float64_loses_it_beyond(r):
 
 
 @pytest.mark.parametrize(("r", "digits"), [(5, 60), (7, 300), (10, 4000)])
+@pytest.mark.slow
 def test_high_precision_keeps_it(r, digits):
     assert miss(r, digits) < 1e-12
     assert mpmath.mp.dps == 15  # the caller's own precision is untouched

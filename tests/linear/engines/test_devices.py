@@ -133,6 +133,7 @@ def with_a_wrong_step(monkeypatch):
         pytest.param(with_a_wrong_step, "differs from the PyTorch engine", marks=needs_triton),
     ],
 )
+@pytest.mark.slow
 def test_a_kernel_that_fails_its_check_is_never_used(machine, monkeypatch, spoil, cause):
     machine()
     spoil(monkeypatch)
@@ -176,6 +177,7 @@ def test_the_triton_engine_needs_a_gpu():
 
 
 @needs_triton
+@pytest.mark.slow
 def test_the_chosen_card_is_the_one_that_runs_and_is_asked(machine):
     cuda = machine(Card("first", total_memory=2**40), Card("second"))
     with torch.inference_mode():  # which the first check must survive

@@ -102,6 +102,7 @@ def test_a_zero_direction_has_a_finite_gradient(name):
     assert not np.asarray(gradient).any()
 
 
+@pytest.mark.slow
 def test_models_of_every_depth_and_epsilon_share_one_draw_of_their_tasks(monkeypatch):
     drawn, honest = [], cpu_engine.compress
     monkeypatch.setattr(cpu_engine, "compress", lambda *given: drawn.append(given) or honest(*given))
@@ -120,6 +121,7 @@ def test_the_ladder():
 
 
 @pytest.mark.parametrize("device", DEVICES)
+@pytest.mark.slow
 def test_the_ladder_is_climbed_until_the_check_passes(device):
     mixture = ricl.GaussianMixture(np.full(60, 0.2), np.geomspace(0.01, 10, 60))
     weights = ricl.construct(mixture, 0.002, 8).coefficients.detach()

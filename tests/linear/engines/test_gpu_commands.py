@@ -27,6 +27,7 @@ def test_the_kernels_compile_for_sm_80_and_sm_90_without_spills_or_tf32():
 
 @needs_triton
 @pytest.mark.cuda
+@pytest.mark.slow
 def test_the_benchmark_times_passes_that_share_launches(monkeypatch):
     monkeypatch.setattr(engines, "WEIGHTS", engines.WEIGHTS[:1])
     engine, launches, honest = Engine.choose("cuda"), [], gpu_engine._Passes.differentiate
