@@ -27,7 +27,8 @@ _SITE = """async (input, drawingOf) => {
     await new Promise(done => setTimeout(done, 100));
     const old = drawing(), before = performance.now();
     moveTo((start + move) % (Number(input.max) + 1));
-    do await scheduler.yield(); while (drawing() === old && performance.now() - before < 1000);
+    do await new Promise(done => setTimeout(done, 1)); // a picture is decoded in a task of its own
+    while (drawing() === old && performance.now() - before < 1000);
     input.getBoundingClientRect();
     times.push(performance.now() - before);
   }

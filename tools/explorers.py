@@ -9,7 +9,7 @@ from playwright.sync_api import Browser, Locator, Page
 
 from ricl_core.display.assets import link, source
 
-DRAWING = "root => [...root.querySelectorAll('.cartesianlayer, .imagelayer')].map(g => g.innerHTML).join()"
+DRAWING = "root => [...root.querySelectorAll('.cartesianlayer')].map(layer => layer.innerHTML).join()"
 
 
 def open_explorers(browser: Browser, html: str, **device: Any) -> Page:
