@@ -29,7 +29,7 @@ class PCA:
     def saved(cls, path: Path, components: int) -> "PCA | None":
         """The PCA at `path`, unless it is absent or damaged."""
         found = reuse(
-            path, lambda got: got == {"mean": (row := got.get("mean", ())), "axes": (components, *row)}
+            path, lambda got: got == {"mean": got.get("mean"), "axes": (components, *got.get("mean", ()))}
         )
         return cls(**found.arrays) if found else None
 

@@ -69,17 +69,17 @@ def pretrain(
     path = cache_path(cache, "weights", key)
     model = SoftmaxTransformer(protocol, seed).to(device)
     with FileLock(path.with_suffix(".lock")):
-        if not reuse(path, lambda shapes: shapes == _layout(model), ["history"], not_before):
+        if not (found := reuse(path, lambda shapes: shapes == _layout(model), ["history"], not_before)):
             if epsilon > 0:
                 model = pretrain(split, protocol, 0.0, seed, cache, device, not_before).model
             _Trainer(model, split, protocol, epsilon, seed, device).run(path, not_before)
             model.zero_grad()
-        return Trained(model, load_weights(model, path), path)
+        return Trained(model, load_weights(model, path, found), path)
 
 
-def load_weights(model: SoftmaxTransformer, path: Path) -> dict[str, Any]:
+def load_weights(model: SoftmaxTransformer, path: Path, already_read: Saved | None = None) -> dict[str, Any]:
     """Give `model` the weights that `pretrain` saved at `path`, and return their history."""
-    saved = read(path, lambda shapes: shapes == _layout(model), ["history"])
+    saved = already_read or read(path, lambda shapes: shapes == _layout(model), ["history"])
     model.load_state_dict(_groups(saved)[""])
     return saved.notes["history"]
 
