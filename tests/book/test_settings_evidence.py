@@ -6,6 +6,7 @@ import shutil
 from xml.etree import ElementTree
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy.optimize import minimize_scalar
 from scipy.special import ndtr
@@ -99,6 +100,14 @@ def test_images_follow_the_folder_and_the_made_up_task(tmp_path):
     assert readouts[""].startswith("Tiny ImageNet, 1 seed,")
     # Four standard errors of 400 queries.
     assert float(chapter.names["exact"]) == pytest.approx(1 - error(MEAN), abs=0.08)
+
+    # Gains pair runs by seed, whatever their order, and leave out a seed that only the baseline has.
+    rules = {
+        "nearest_mean": {"seed": [2, 0, 1], "robust_error": [0.5, 0.4, 0.3], "clean_error": [0.3, 0.2, 0.1]},
+        "adversarial": {"seed": [0, 2], "robust_error": [0.35, 0.52], "clean_error": [0.1, 0.3]},
+    }
+    table = chapter.names["gains_by_seed"]({k: pd.DataFrame(v).set_index("seed") for k, v in rules.items()})
+    assert table.values.tolist() == [[0, "60.0 (80.0)", "+5.0 (+10.0)"], [2, "50.0 (70.0)", "-2.0 (+0.0)"]]
 
 
 def test_own_idea_predicts_and_trains_for_the_readers_mixture():

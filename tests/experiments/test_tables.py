@@ -17,7 +17,7 @@ from ricl_core.experiments import (
     title_of,
     with_bayes,
 )
-from ricl_core.images import accuracy_curve, comparison
+from ricl_core.images import CERTIFIED, RULES, accuracy_curve, by_rule, comparison
 from tests.support import PAPER, ROOT
 
 RECORD = json.loads((ROOT / "tests/fixtures/format-1.json").read_text(encoding="utf-8"))
@@ -133,3 +133,16 @@ def test_strays_in_a_folder_stop_nothing(tmp_path):
     with pytest.warns(UserWarning, match="It is left out") as caught:
         assert len(ricl.load_records(tmp_path)) == 1
     assert len(caught) == 3
+
+
+def test_the_readme_gives_table_1_as_recorded_with_no_seed_left_out():
+    readme = (ROOT / "README.md").read_text(encoding="utf-8")
+    runs = pd.concat(ricl.load_records(ricl.recorded_results(name)) for name in ("images", "image_studies"))
+    cifar, tiny = (dict(by_rule(runs, name, RULES | CERTIFIED)) for name in ("cifar100", "tiny_imagenet"))
+    for rule in ("standard", "adversarial", "prior"):
+        cells = []
+        for own in (cifar[rule], tiny[rule]):
+            assert sorted(own.seed) == list(range(len(own)))
+            accuracy = 100 * (1 - own.robust_error)
+            cells.append(f"{accuracy.mean():.1f} ± {accuracy.std():.1f}")
+        assert f"| {' | '.join(cells)} |" in readme
