@@ -142,7 +142,7 @@ def test_the_readme_gives_table_1_as_recorded_with_no_seed_left_out():
     for rule in ("standard", "adversarial", "prior"):
         cells = []
         for own in (cifar[rule], tiny[rule]):
-            assert sorted(own.seed) == list(range(len(own))) and len(own) >= 3
+            assert sorted(own.seed) == list(range(5))
             accuracy = 100 * (1 - own.robust_error)
             cells.append(f"{accuracy.mean():.1f} ± {accuracy.std():.1f}")
         assert f"| {' | '.join(cells)} |" in readme
