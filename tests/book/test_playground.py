@@ -83,6 +83,13 @@ def changing(locator, attribute):
     expect(locator).not_to_have_attribute(attribute, before)
 
 
+@contextmanager
+def counted(page, prompts):
+    """Waits for the tally after an edit, since two edits within one frame count as one."""
+    yield
+    expect(page.locator(".pg-tally")).to_contain_text(f"Prompts read: {prompts}. Weights changed: 0.")
+
+
 def wait_for_reading(page, rule, condition):
     cell = f"document.querySelector('[data-measure=robust] [data-rule={rule}]')"
     page.wait_for_function(f"parseFloat({cell}.textContent) {condition}", timeout=120_000)
@@ -293,23 +300,24 @@ def test_a_mouse_edits_the_prompt_and_no_weight_changes(visit, built):
         points, boundary = page.locator(".pg-point"), page.locator(BOUNDARY)
         weights, count = page.locator(".pg-weights").last.inner_html(), points.count()
         expect(page.get_by_role("button", name="Relabel")).to_be_disabled()  # nothing is selected
-        with changing(page.locator("[data-attack=standard]"), "transform"):
+        with counted(page, 2), changing(page.locator("[data-attack=standard]"), "transform"):
             drag(page, page.locator(QUERY), -60, -90)
         expect(page.locator(f"{QUERY} .pg-halo")).not_to_have_css("stroke", "none")
-        with changing(boundary, "points"):
+        with counted(page, 3), changing(boundary, "points"):
             drag(page, points.last, 10, 70)
-        with changing(boundary, "points"), changing(points.last, "data-label"):
+        with counted(page, 4), changing(boundary, "points"), changing(points.last, "data-label"):
             press(page, "Relabel")
-        press(page, "Remove")
+        with counted(page, 5):
+            press(page, "Remove")
         expect(points).to_have_count(count - 1)
         x, y = centre(page.locator("[data-view=prompt] .pg-face"))
-        page.mouse.click(x + 40, y - 160)
+        with counted(page, 6):
+            page.mouse.click(x + 40, y - 160)
         expect(points).to_have_count(count)
-        with changing(points.last, "transform"):
+        with counted(page, 7), changing(points.last, "transform"):
             page.keyboard.press("ArrowLeft")
-        with changing(boundary, "points"):
+        with counted(page, 8), changing(boundary, "points"):
             drag(page, page.locator(".pg-knob"), -80, -120)
-        expect(page.locator(".pg-tally")).to_contain_text("Prompts read: 8. Weights changed: 0.")
         assert page.locator(".pg-weights").last.inner_html() == weights
 
 
