@@ -78,6 +78,8 @@ def page(browser, lab, folder):
         page.evaluate(f"() => {{ {STALL}; window.stallOnce = true; }}")
         lab_command(page, "notebook:run-all-cells")
         widget(page, "A plain figure").locator(".js-plotly-plot").wait_for()
+        # The stalled explorer can come last, and is not marked busy until it opens.
+        expect(page.locator(".live-explorer:not(:has(.js-plotly-plot))")).to_have_count(0)
         wait_until_drawn(page)
         yield page
 
