@@ -153,8 +153,8 @@ def test_the_lecture_shows_its_lessons_in_order_in_one_page(visit, built):
             "fools the standard model, but none that fools the other"
         )
         unturned = accuracies()
-        press(page, "New task", "prompt")
-        expect(page.locator(".pg-tally")).to_contain_text("Prompts read: 2. Weights changed: 0.")
+        with counted(page, 2):
+            press(page, "New task", "prompt")
 
         follow("the transformers")
         assert accuracies() == unturned
