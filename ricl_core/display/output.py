@@ -21,6 +21,11 @@ def reader_is_present() -> bool:
     return _request().get("allow_stdin", False)
 
 
+def reader_is_in_colab() -> bool:
+    """Colab's widgets are too old for ours, so it is given the site's explorers and playground."""
+    return "COLAB_RELEASE_TAG" in os.environ and reader_is_present()
+
+
 def in_solution() -> bool:
     """Whether output must fold itself, since JupyterLab unfolds the output of every cell that it runs."""
     return _request().get("code", "").startswith(LABELS["solution"])
