@@ -19,6 +19,8 @@ TASKS = ricl.sample_tokens(MIXTURE, 2, 20, queries=10)
 PROMPT = TASKS.x, TASKS.y, TASKS.queries
 STORED = ROOT / "tests/fixtures/stored-667ff87"
 ANSWERS = json.loads((STORED / "answers.txt").read_bytes())  # as that release gave them
+LATER = ROOT / "tests/fixtures/stored-254d3ca"
+LATER_ANSWERS = json.loads((LATER / "answers.txt").read_bytes())
 ROWS = pd.DataFrame(map(json.loads, (STORED / "rows.jsonl").read_bytes().splitlines()))
 
 
@@ -146,6 +148,36 @@ def test_stored_runs_of_your_data_predict_the_same():
     np.testing.assert_allclose(
         radii, [0.7393583739448082, 1.1962870968151176, 0.07278194763444655], rtol=1e-13
     )
+
+
+@pytest.mark.filterwarnings("ignore:No training row has")
+@pytest.mark.parametrize("name", ["two_classes", "three_classes"])
+def test_a_classifier_that_254d3ca_pickled_gives_the_same_answers_and_probabilities(name):
+    model, answers = pickle.loads((LATER / f"{name}.pickle").read_bytes()), LATER_ANSWERS[name]
+    rows = ROWS if name == "three_classes" else ROWS[["mass", "length"]].to_numpy()
+    assert model.predict(rows).tolist() == answers["labels"]
+    np.testing.assert_allclose(model.decision_function(rows), answers["scores"], rtol=1e-10)
+    np.testing.assert_allclose(model.certified_radius(rows), answers["radii"], rtol=1e-10)
+    np.testing.assert_allclose(model.predict_proba(rows), answers["probabilities"], rtol=1e-10)
+
+
+@pytest.mark.filterwarnings("ignore:No training row has")
+@pytest.mark.parametrize("name", ["predictor", "your_data-pretrained", "your_data-plug_in_bayes"])
+def test_a_predictor_that_254d3ca_stored_predicts_the_same(name):
+    if name == "predictor":
+        model, rows = pickle.loads((LATER / "predictor.pickle").read_bytes()), ROWS.fillna({"mass": 5})
+    else:
+        model, rows = ricl.load_model(next(LATER.glob(f"{name}-*.json"))), ROWS
+    labels, radii = model.predict(rows)
+    assert labels.tolist() == LATER_ANSWERS[name]["labels"]
+    np.testing.assert_allclose(radii, LATER_ANSWERS[name]["radii"], rtol=1e-10)
+
+
+@pytest.mark.parametrize("name", ["pretrain"])
+def test_a_model_that_254d3ca_pretrained_reads_a_prompt_as_it_did(name):
+    model = ricl.load_model(next(LATER.glob(f"{name}-*.json"))).transformer
+    direction = model.directions([1, 0.5, 0.2], np.diag([2, 0.5, 0.1]), 0.3, 100)
+    np.testing.assert_allclose(direction, LATER_ANSWERS["pretrain"], rtol=1e-9)
 
 
 def test_the_manuals_example_runs(tmp_path, monkeypatch):
