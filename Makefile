@@ -31,18 +31,13 @@ test: $(READY)  ## unit tests, papermill, the site in a browser, and every chapt
 lab: $(READY)  ## open the notebooks, at the first page
 	$(RUN) jupyterlab --LabApp.default_url=/lab/tree/book/index.ipynb
 
-reproduce: $(READY)  ## Figure 1, Figure A1 and Table A1 at the paper's sizes; ARGS goes to papermill
-	mkdir -p "$(OUTPUT)"
-	for name in $(SWEEPS); do \
-	  $(RUN) papermill notebooks/reproduce/$$name.ipynb "$(OUTPUT)/$$name.ipynb" --no-progress-bar \
-	    --stderr-file - -p preset paper -r output_dir "$(OUTPUT)" $(ARGS) && \
-	  cat "$(OUTPUT)/$$name.csv" || exit 1; \
-	done
+reproduce: $(READY)  ## the synthetic figures and tables at the paper's sizes; SWEEPS=all adds Table 1; ARGS goes to papermill
+	$(RUN) tools.reproduce "$(OUTPUT)" $(SWEEPS) $(ARGS)
 
 benchmark: $(READY)  ## one update at each level of the fast path
 	$(RUN) benchmarks.engines
 
-gpu-check: $(READY)  ## parity, the benchmark, a sweep and an image epoch on a CUDA GPU, with a report
+gpu-check: $(READY)  ## parity, the benchmark, a sweep and image training on a CUDA GPU, with a report
 	$(RUN) benchmarks.gpu_check --report "$(OUTPUT)/gpu-check.md"
 
 lint: $(READY) $(NODE_READY)

@@ -89,8 +89,9 @@ def sweep(device: str, seconds: float) -> str:
     )
 
 
-def image_epoch(device: str, seconds: float) -> str:
-    return run_module(seconds, "benchmarks.image_epoch", "--device", device, *["--small"] * (device == "cpu"))
+def image_training(device: str, seconds: float) -> str:
+    rehearsal = ["--small", "--epochs", 2] if device == "cpu" else []
+    return run_module(seconds, "benchmarks.image_training", "cifar100", "--device", device, *rehearsal)
 
 
 _NOTEBOOKS, _IMAGES = (
@@ -106,7 +107,7 @@ STEPS: dict[str, tuple[Callable[[str, float], str], str]] = {
         f"pytest distributed {_NOTEBOOKS} {_IMAGES}",
     ),
     "A sweep through papermill": (sweep, f"papermill ipykernel {_NOTEBOOKS}"),
-    "An image epoch": (image_epoch, "pydantic safetensors"),
+    "A seed of image training": (image_training, "pydantic safetensors"),
 }
 
 

@@ -1,12 +1,13 @@
 """A stand-in for CUDA, so that the GPU path's device logic runs on any machine.
 
 Every number stays on the CPU, but each storage remembers the card that it was sent to, and tensors report that card.
-Mixing devices fails as it does in CUDA. Triton's kernels run in its interpreter. It shows nothing about speed, races
-or a card's own rounding.
+Mixing devices fails as it does in CUDA. Triton's kernels run in its interpreter. A CUDA graph replays the operations
+that it recorded, and a recording fails if it reads the card or copies from the host. None of this shows anything about
+speed, races or a card's own rounding.
 """
 
 from collections import Counter
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from importlib.util import find_spec
 from types import SimpleNamespace
@@ -17,6 +18,7 @@ from torch import Tensor
 from torch.overrides import TorchFunctionMode
 
 from ricl_core.linear.engines import gpu_engine
+from tests.graph_stand_in import Graph, Stream, refuse_to_record
 
 _MAY_MIX = {"copy_", "grad", "backward", "__set__", "_has_compatible_shallow_copy_type"}
 _READS = {"item", "tolist", "nonzero", "__bool__", "__float__", "__int__", "__index__"}
@@ -50,12 +52,31 @@ class StandIn(TorchFunctionMode):
     def __init__(self, cards):
         super().__init__()
         self.cards, self.current, self.counts, self.in_kernel = cards, 0, Counter(), False
+        self.recording = False
+
+    def _wait(self, name):
+        self.counts["waits"] += 1
+        if self.recording:
+            refuse_to_record(name)
+
+    @contextmanager
+    def graph(self, graph, stream):
+        self.recording = True
+        try:
+            with graph.recording():
+                yield
+        finally:
+            self.recording = False
 
     def __torch_function__(self, function, types, args=(), kwargs=None):
         kwargs, name = kwargs or {}, getattr(function, "__name__", "")
         if self.in_kernel or name == "_parse_to":
             return function(*args, **kwargs)
         inputs = tensors_in([args, list(kwargs.values())])
+        if name == "pin_memory":
+            return args[0].clone()
+        if name == "copy_" and card_of(args[0]) != card_of(args[1]):
+            self._wait(name)
         if name in ("to", "cpu", "cuda") or kwargs.get("device") is not None:
             return self._place(function, name, args, kwargs, inputs)
         card = card_of(inputs[0]) if inputs and name in _MAY_MIX else self._common_card(name, args, inputs)
@@ -66,11 +87,12 @@ class StandIn(TorchFunctionMode):
         if function in (Tensor.is_cuda.__get__, Tensor.is_cpu.__get__):
             return function == Tensor.is_cuda.__get__
         if name == "numpy" and kwargs.get("force"):
-            self.counts["waits"] += 1
+            self._wait(name)
             return function(*args, **kwargs).copy()
         if name in ("numpy", "__array__"):
             raise TypeError(f"can't convert cuda:{card} device type tensor to numpy.")
-        self.counts["waits"] += name in _READS or name == "new_tensor"
+        if name in _READS or name == "new_tensor":
+            self._wait(name)
         return self._tag(function(*args, **kwargs), card)
 
     def _common_card(self, name, args, inputs):
@@ -95,11 +117,11 @@ class StandIn(TorchFunctionMode):
             target, args = args[1], (args[0], "cpu", *args[2:])
         card = card_of(inputs[-1]) if target is None else self.index(target)
         result = function(*args, **kwargs)
-        if inputs and card_of(inputs[0]) != card:
-            self.counts["waits"] += 1
+        if inputs and card_of(inputs[0]) != card and not name.endswith("_like"):
+            self._wait(name)
             result = result.clone()
         elif name in ("tensor", "as_tensor") and not inputs and card is not None:
-            self.counts["waits"] += 1
+            self._wait(name)
             result = result.clone()  # it may share an array's memory
         return self._tag(result, card)
 
@@ -159,6 +181,12 @@ class _Kernel:
         return launch
 
 
+def _by_card(lists, with_indices=False, group=torch._C._group_tensors_by_device_and_dtype):
+    """Optimisers group their tensors in C++, which knows nothing of the cards."""
+    groups = group(lists, with_indices).items()
+    return {(members[0][0][0].device, dtype): members for (_, dtype), members in groups}
+
+
 def install(patch, *cards):
     """Have ``torch.cuda`` report these cards, or one. Tensors go to them inside the mode that this returns."""
     mode = StandIn(cards or (Card(),))
@@ -169,6 +197,12 @@ def install(patch, *cards):
         set_device=mode.set_device,
         device=mode.device,
         synchronize=lambda device=None: None,
+        Stream=Stream,
+        current_stream=Stream,
+        stream=nullcontext,
+        CUDAGraph=Graph,
+        graph=mode.graph,
+        is_current_stream_capturing=lambda: mode.recording,
         get_arch_list=lambda: ["sm_75", "sm_80", "sm_90", "compute_90"],
         get_device_properties=mode.properties,
         get_device_name=lambda device=None: mode.properties(device).name,
@@ -188,6 +222,8 @@ def install(patch, *cards):
 
         for name in ("task_gradients", "adam_step"):
             patch.setattr(gpu_kernels, name, _Kernel(name, getattr(gpu_kernels, name), mode))
-    patch.setattr(gpu_engine, "TILE", 128)  # the interpreter's time goes by programs, not by tasks
-    patch.setattr(gpu_engine, "CHUNK", 64)  # which keeps the first check within one program
+    patch.setattr(
+        gpu_engine, "CHUNK", 4
+    )  # the first check takes more tasks than this, and the interpreter is slow
+    patch.setattr(torch._C, "_group_tensors_by_device_and_dtype", _by_card)
     return mode

@@ -45,7 +45,7 @@ def load_images(dataset: str, data_dir: Path | str | None = None) -> ImageSet:
         )
     if dataset == "tiles":
         return _tiles()
-    source = _locate(dataset, data_dir)
+    source = locate(dataset, data_dir)
     files = list_files(source)
     pickles = {path.name: path for path in files if path.name in ("train", "test", "meta")}
     if dataset == "cifar100" and pickles:
@@ -79,18 +79,22 @@ def load_images(dataset: str, data_dir: Path | str | None = None) -> ImageSet:
     return ImageSet(sorted(train), *(list(_decode(files, part, side).values()) for part in (train, query)))
 
 
-def _locate(dataset: str, data_dir: Path | str | None) -> Path:
+def locate(dataset: str, data_dir: Path | str | None, shared: bool = False) -> Path:
+    """A data set's archive or folder, downloaded if need be.
+
+    In a folder that is `shared` with other data sets, as the user's cache is, only the official names count.
+    """
     source = Path(data_dir).expanduser() if data_dir else Path(pooch.os_cache("ricl-core"))
     if data_dir and not source.exists():
         raise ValueError(f"Needed data_dir to be a folder or an archive, got {source}, which does not exist")
     if dataset == "folder" or source.is_file():
         return source
     url, md5 = OFFICIAL[dataset]
-    if not data_dir or not any(source.glob("[!.]*")):
-        return download(url, md5, source)
     archive = source / url.rpartition("/")[2]
     unpacked = source / archive.name.partition(".")[0]
-    return next(filter(Path.exists, (unpacked, archive)), source)
+    if found := next(filter(Path.exists, (unpacked, archive)), None):
+        return found
+    return download(url, md5, source) if shared or not data_dir or not any(source.glob("[!.]*")) else source
 
 
 def _by_folder(paths: list[PurePosixPath], depth: int) -> Groups:

@@ -19,7 +19,10 @@ def download(url: str, md5: str, folder: Path) -> Path:
                 leftover.unlink()
             if not (folder / name).is_file():  # another process may have fetched it while this one waited
                 server = pooch.create(unfinished, base, registry={name: f"md5:{md5}"}, retry_if_failed=2)
-                Path(server.fetch(name, progressbar=True)).replace(folder / name)
+                fetched = Path(server.fetch(name, progressbar=True))
+                # Pooch's temporary file is its owner's alone. Whoever may read the folder may read the archive.
+                fetched.chmod(folder.stat().st_mode & 0o644)
+                fetched.replace(folder / name)
     except OSError as error:
         raise ValueError(f"Could not download {url} ({error}). Fetch it and set data_dir.") from error
     return folder / name

@@ -144,6 +144,7 @@ class ImageParameters(Parameters):
     data_dir: Location | None = None
     cache_dir: Location | None = None
     epochs: Count | None = None
+    batch: Count | None = None
     rules: list[str] = Field(default=list(RULES), min_length=1)
 
     @field_validator("rules", mode="before")
@@ -166,7 +167,7 @@ class ImageParameters(Parameters):
     def protocol(self) -> Protocol:
         sizes = Protocol.paper(self.source[0]) if self.preset == "paper" else Protocol.quick(self.images)
         sizes.check(self.images)
-        return replace(sizes, epochs=self.epochs or sizes.epochs)
+        return replace(sizes, epochs=self.epochs or sizes.epochs, batch=self.batch or sizes.batch)
 
     def describe(self) -> str:
         """The data, and each size that is not the paper's."""

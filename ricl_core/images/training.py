@@ -6,24 +6,21 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import torch
 from filelock import FileLock
 from torch import Tensor
-from torch.nn.functional import softplus
 
 from ..experiments.jobs import Stopwatch
 from ..experiments.provenance import commit, source_digest
 from ..linear.runtime.progress import progress_bar
-from ..linear.scoring.pgd import pgd
-from ..linear.tokens import Tokens
 from .cache import Layout, Saved, cache_path, read, reuse, write
 from .episodes import held_out_episodes, pretraining_episodes
 from .features import Split
 from .model import SoftmaxTransformer
 from .protocol import Protocol, identity, stream
+from .updates import Updater
 
-TRAINING_STEPS, VALIDATION_STEPS = 10, 20  # of PGD
+VALIDATION_STEPS = 20  # of PGD
 WARMUP = 0.05
 CHECKPOINT_SECONDS = 60.0
 
@@ -33,7 +30,8 @@ class Trained:
     """The weights that validated best, and their history.
 
     `history` has `validation` ([epoch, loss] pairs), `selected_epoch`, and `sittings`: for each time that
-    training was started or resumed, its epochs, its wall and CPU seconds, and the code that ran.
+    training was started or resumed, its epochs, its wall and CPU seconds, the code that ran, and whether its
+    `updates` were `eager` or replayed as a `cuda-graph`.
     """
 
     model: SoftmaxTransformer
@@ -108,10 +106,7 @@ class _Trainer:
         self.radius = self.epsilon * math.sqrt(self.protocol.components)
         self.purpose = "adversarial" if self.epsilon else "standard"
         self.peak_rate = self.protocol.adversarial_rate if self.epsilon else self.protocol.standard_rate
-        self.bfloat16 = training_engine(self.device).endswith("bfloat16")
-        self.optimizer = torch.optim.AdamW(
-            self.model.parameters(), betas=(0.9, 0.95), eps=1e-8, weight_decay=0.05, fused=True
-        )
+        self.updater = Updater(self.model, bfloat16=training_engine(self.device).endswith("bfloat16"))
         self.best: dict[str, Tensor] = {}
         self.history: dict[str, Any] = {"validation": [], "selected_epoch": None, "sittings": []}
 
@@ -133,10 +128,11 @@ class _Trainer:
                 self.train_epoch(epoch)
                 if epoch % self.protocol.validate_every == 0 or epoch == self.protocol.epochs:
                     self.validate(epoch)
-                sitting.update(epochs=epoch - done, **stopwatch.read())
+                sitting.update(epochs=epoch - done, updates=self.updater.mode, **stopwatch.read())
                 if since_saved.read()["seconds"] >= CHECKPOINT_SECONDS and epoch < self.protocol.epochs:
+                    self.updater.require_finite()
                     groups = {"model": self.model.state_dict(), "best": self.best}
-                    _save(checkpoint, groups | self.optimizer.state_dict()["state"], self.history)
+                    _save(checkpoint, groups | self.updater.optimizer.state_dict()["state"], self.history)
                     since_saved = Stopwatch()
                 tick()
         _save(path, {"": self.best}, self.history)
@@ -147,35 +143,25 @@ class _Trainer:
         self.model.load_state_dict(groups.pop("model"))
         self.best = groups.pop("best", {})
         moments = {int(index): state for index, state in groups.items()}
-        self.optimizer.load_state_dict({**self.optimizer.state_dict(), "state": moments})
-
-    def losses(self, batch: Tokens, steps: int, rng: np.random.Generator) -> Tensor:
-        # One autocast block casts each weight once, and one reading of the context serves PGD and the loss.
-        with torch.autocast(self.device.type, torch.bfloat16, enabled=self.bfloat16):
-            memory, queries = self.model.read(batch.x, batch.y), batch.queries
-            if self.radius > 0:
-                fixed = [(keys.detach(), values.detach()) for keys, values in memory]
-                score = partial(self.model.score, memory=fixed)
-                queries = pgd(score, queries, batch.labels, self.radius, steps, rng)
-            return softplus(-batch.labels * self.model.score(queries, memory))
+        self.updater.optimizer.load_state_dict({**self.updater.optimizer.state_dict(), "state": moments})
 
     def train_epoch(self, epoch: int) -> None:
         rng = stream(self.seed, self.purpose, epoch)
         episodes = pretraining_episodes(self.split.pretraining, self.protocol, rng)
-        batches = list(episodes.batches(self.protocol.batch, self.device))
+        batches = list(episodes.batches(self.protocol.batch, torch.device("cpu")))
         for update, batch in enumerate(batches, start=(epoch - 1) * len(batches)):
             factor = rate_factor(update, self.protocol.epochs * len(batches))
-            self.optimizer.param_groups[0]["lr"] = self.peak_rate * factor
-            self.optimizer.zero_grad()
-            self.losses(batch, TRAINING_STEPS, rng).mean().backward()
-            torch.nn.utils.clip_grad_norm_(self.model.parameters(), 1.0, error_if_nonfinite=True)
-            self.optimizer.step()
+            self.updater.update(batch, self.peak_rate * factor, self.radius, rng)
 
     @torch.no_grad()
     def validate(self, epoch: int) -> None:
+        self.updater.require_finite()
         rng = stream(self.seed, "validation starts")
-        batches = self.validation.batches(self.protocol.batch, self.device)
-        loss = torch.cat([self.losses(batch, VALIDATION_STEPS, rng) for batch in batches]).mean().item()
+        # A card takes about as long over all the tasks as over a few.
+        size = len(self.validation.x) if self.device.type == "cuda" else self.protocol.batch
+        batches = self.validation.batches(size, self.device)
+        losses = [self.updater.losses(batch, self.radius, VALIDATION_STEPS, rng) for batch in batches]
+        loss = torch.cat(losses).mean().item()
         if all(loss < earlier for _, earlier in self.history["validation"]):
             self.best = {name: weight.clone() for name, weight in self.model.state_dict().items()}
             self.history["selected_epoch"] = epoch

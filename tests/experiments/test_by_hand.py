@@ -41,7 +41,7 @@ def test_after_its_sweep_no_notebook_reads_output_dir_again(path):
 
 def test_a_sweep_shows_one_bar_on_one_line(tmp_path, monkeypatch, capsys):
     monkeypatch.setattr(progress, "tqdm", lambda **given: tqdm(**given | {"delay": 0, "mininterval": 0}))
-    run_sweep(DemonstrationsSweep.parse(**SMALL).jobs(), tmp_path)
+    run_sweep(DemonstrationsSweep.parse(**SMALL, device="cpu").jobs(), tmp_path)  # a GPU trains both at once
     shown = capsys.readouterr().err
     assert "\n" not in shown
     assert all(part in shown for part in ("runs", "2/2", "training 80/80", "testing 64/64"))

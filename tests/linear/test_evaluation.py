@@ -136,8 +136,8 @@ def test_models_share_test_contexts_and_score_as_if_they_had_not(monkeypatch):
         NumbaEngine, "compress", lambda *given: drawn.append(given[1].tasks) or compress(*given)
     )
     models = [LinearTransformer.from_coefficients(random_weights(3, seed)) for seed in (0, 1)]
-    shared = [ricl.evaluate(model, mixture, 0.1, 30, 300) for model in models]
+    shared = [ricl.evaluate(model, mixture, 0.1, 30, 300, device="cpu") for model in models]
     assert drawn.count(300) == 1
     monkeypatch.setattr(held_out, "_MOST_KEPT", 0)
-    assert shared == [ricl.evaluate(model, mixture, 0.1, 30, 300) for model in models]
+    assert shared == [ricl.evaluate(model, mixture, 0.1, 30, 300, device="cpu") for model in models]
     assert drawn.count(300) == 3

@@ -120,7 +120,8 @@ def test_a_recurrent_model_is_scored_without_cudnn(device):
             assert not torch.backends.cudnn.enabled
             return self.gru(nearest_mean(x, y, queries).reshape(1, -1, 1))[0].reshape(queries.shape[:-1])
 
-    assert error(Recurrent().to(device if torch.cuda.is_available() else "cpu")) == error(nearest_mean)
+    model = Recurrent().to(device if torch.cuda.is_available() else "cpu")
+    assert error(model) == pytest.approx(error(nearest_mean), rel=1e-12)  # a GPU adds in another order
     assert torch.backends.cudnn.enabled
 
 

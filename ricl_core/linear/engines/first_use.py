@@ -36,7 +36,7 @@ def kernel_fault(device: torch.device, size: int) -> str | None:
 def _largest_gap(device: torch.device, size: int) -> float:
     """The largest relative error in the loss, the gradient and Adam's first steps, on a small batch."""
     mixture = GaussianMixture(np.full(size, 1.5 / size**0.5), np.geomspace(0.05, 2, size))
-    tasks = gpu_engine.CHUNK + 37  # more than Adam adds up at once
+    tasks = gpu_engine.CHUNK + 5  # more than Adam adds up at once
     source = TaskSource(mixture, tasks, 100, 0, "diagnosis")
     bands = source.draw(source.blocks, device).compress(size - 1).bands.float()
     start = np.random.default_rng(0).normal(0, [0.05, 0.3, 0.15, 0.3], (_DEPTH, 4))

@@ -14,8 +14,7 @@ from ...theory.checks import Array
 from ..lanczos import padded
 from ..optimiser import SCHEDULES, Schedule, learning_rate
 
-WARPS = {16: 1, 32: 8}  # of a program, for each size of padded context
-TILE = 1  # tasks that a program takes at a time
+WARPS = {16: 1, 32: 2}  # of a program, for each size of padded context: the quickest on an H100
 CHUNK = 512  # tasks that adam_step adds at a time
 CHECK_INTERVAL = 50  # updates between looks at the loss, each of which makes the host wait
 SCRATCH = 2**28  # bytes, at most
@@ -99,14 +98,14 @@ class _Passes:
         processors, each = torch.cuda.get_device_properties(device).multi_processor_count, size * (size + 1)
         programs = min(
             objectives[0].most_programs,
-            math.ceil(self.tasks / TILE),
+            self.tasks,
             processors * _WARPS_A_PROCESSOR // WARPS[size],
-            SCRATCH // (4 * TILE * depth * each),
+            SCRATCH // (4 * depth * each),
         )
-        scratch = bands.new_empty(programs, TILE, depth, each)
+        scratch = bands.new_empty(programs, depth, each)
         self._launch, self._options = task_gradients[(programs,)], launch_options(size)
         self._inputs = bands, owners, radii
-        self._rest = scratch, self.losses, self.gradients, self.tasks, depth, size, TILE
+        self._rest = scratch, self.losses, self.gradients, self.tasks, depth, size
 
     def differentiate(self, weights: Tensor) -> None:
         """Fill ``losses`` and ``gradients``, at float64 weights (passes, depth, 4)."""

@@ -28,8 +28,8 @@ def _gains(weights: tensor, i: tensor, j: tensor) -> tensor:
 def _logistic(theta: tensor, query: tensor, radius: tensor) -> tuple[tensor, tensor]:
     """Eq. A102 in float64, and its slope in θ."""
     theta = theta.to(tl.float64)
-    length = tl.sqrt(tl.sum(theta * theta, 2, keep_dims=True))
-    margin = tl.sum(theta * query, 2, keep_dims=True) - radius * length
+    length = tl.sqrt(tl.sum(theta * theta))
+    margin = tl.sum(theta * query) - radius * length
     tail = tl.exp(-tl.abs(margin))
     # Zero times a non-finite margin is NaN, so an overflow never passes for a perfect score.
     loss = tl.where(tail < 1e-8, tail, tl.log(1 + tail)) + tl.where(margin < 0, -margin, 0 * margin)
@@ -44,25 +44,22 @@ def task_gradients(
     owners: tensor,  # (tasks,): the pass of each
     radii: tensor,  # (passes,)
     weights: tensor,  # (passes, depth, 4)
-    scratch: tensor,  # (programs, TILE, depth, SIZE + 1, SIZE): each layer's G and u
+    scratch: tensor,  # (programs, depth, SIZE + 1, SIZE): each layer's G and u
     losses: tensor,  # out: (tasks,)
     gradients: tensor,  # out: (depth, tasks, 4)
     tasks: tensor,
     depth: tensor,
     SIZE: constexpr,
-    TILE: constexpr,
 ) -> None:
-    """Each task's loss and gradient. A program takes TILE tasks at a time, and reuses its scratch for the next."""
-    lane = tl.arange(0, TILE)[:, None, None]
-    i, j = tl.arange(0, SIZE)[None, :, None], tl.arange(0, SIZE)[None, None, :]
+    """Each task's loss and gradient. A program takes one task at a time, and reuses its scratch for the next."""
+    program = tl.program_id(0).to(tl.int64)
+    i, j = tl.arange(0, SIZE)[:, None], tl.arange(0, SIZE)[None, :]
     identity, stride = tl.where(i == j, 1.0, 0.0), SIZE * (SIZE + 1)
-    own = scratch + (tl.program_id(0).to(tl.int64) * TILE + lane) * depth * stride
+    own = scratch + program * depth * stride
     kept_g, kept_u = own + i * SIZE + j, own + SIZE * SIZE + j
-    label = tl.broadcast_to(tl.where(j == 0, 1.0, 0.0), (TILE, 1, SIZE))
+    label = tl.where(j == 0, 1.0, 0.0)
 
-    for first in range(tl.program_id(0) * TILE, tasks, tl.num_programs(0) * TILE):
-        present = first + lane < tasks
-        task = tl.minimum(first + lane, tasks - 1).to(tl.int64)
+    for task in range(program, tasks, tl.num_programs(0)):
         band, owner = bands + task * 3 * SIZE, tl.load(owners + task)
         w = weights + owner * depth * 4
 
@@ -79,35 +76,35 @@ def task_gradients(
         v = label
         for layer in range(depth - 1, -1, -1):
             B = identity + _gains(w + 4 * layer, i, j) * tl.load(kept_g + layer * stride)
-            v = tl.sum(B * tl.trans(v, 0, 2, 1), 1, keep_dims=True)
+            v = tl.sum(B * tl.trans(v), 0, keep_dims=True)
         loss, u = _logistic(tl.where(j == 0, 0.0, v), tl.load(band + 2 * SIZE + j), tl.load(radii + owner))
-        tl.store(losses + task, loss, present)
+        tl.store(losses + task, loss)
 
         # u ← B u carries the slope in θ back up, so that each B's own share of the gradient is v uᵀ.
         tl.store(kept_u, u)
         for layer in range(depth - 1):
             Bt = identity + _gains(w + 4 * layer, j, i) * tl.load(kept_g + layer * stride)
-            u = tl.sum(Bt * tl.trans(u, 0, 2, 1), 1, keep_dims=True)
+            u = tl.sum(Bt * tl.trans(u), 0, keep_dims=True)
             tl.store(kept_u + (layer + 1) * stride, u)
         tl.debug_barrier()
 
-        v, G_bar = label, tl.zeros((TILE, SIZE, SIZE), tl.float32)
+        v, G_bar = label, tl.zeros((SIZE, SIZE), tl.float32)
         for layer in range(depth - 1, -1, -1):
             G, u = tl.load(kept_g + layer * stride), tl.load(kept_u + layer * stride)
             p, q = _diagonals(w + 4 * layer, i == 0)[0], _diagonals(w + 4 * layer, j == 0)[1]
-            B, column = identity + p * q * G, tl.trans(v, 0, 2, 1)
+            B, column = identity + p * q * G, tl.trans(v)
             M = tl.dot(G_bar, B, input_precision="ieee")
             B_bar = 2 * tl.dot(M, G, input_precision="ieee") + column * u
             half = 0.5 * p * q * B_bar
-            G_bar = tl.dot(tl.trans(B, 0, 2, 1), M, input_precision="ieee") + half + tl.trans(half, 0, 2, 1)
-            v = tl.sum(B * column, 1, keep_dims=True)
+            G_bar = tl.dot(tl.trans(B), M, input_precision="ieee") + half + tl.trans(half)
+            v = tl.sum(B * column, 0, keep_dims=True)
 
-            p_bar, q_bar = tl.sum(B_bar * G * q, 2, keep_dims=True), tl.sum(B_bar * G * p, 1, keep_dims=True)
+            p_bar, q_bar = tl.sum(B_bar * G * q, 1, keep_dims=True), tl.sum(B_bar * G * p, 0, keep_dims=True)
             out = gradients + (task + layer * tasks.to(tl.int64)) * 4
-            tl.store(out, tl.sum(tl.where(i == 0, 0.0, p_bar), 1, keep_dims=True), present)
-            tl.store(out + 1, tl.sum(tl.where(i == 0, p_bar, 0.0), 1, keep_dims=True), present)
-            tl.store(out + 2, tl.sum(tl.where(j == 0, 0.0, q_bar), 2, keep_dims=True), present)
-            tl.store(out + 3, tl.sum(tl.where(j == 0, q_bar, 0.0), 2, keep_dims=True), present)
+            tl.store(out, tl.sum(tl.where(i == 0, 0.0, p_bar)))
+            tl.store(out + 1, tl.sum(tl.where(i == 0, p_bar, 0.0)))
+            tl.store(out + 2, tl.sum(tl.where(j == 0, 0.0, q_bar)))
+            tl.store(out + 3, tl.sum(tl.where(j == 0, q_bar, 0.0)))
         tl.debug_barrier()
 
 

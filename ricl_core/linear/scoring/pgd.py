@@ -1,6 +1,6 @@
 """Projected gradient descent: the attack on a model whose worst case has no closed form."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 import torch
@@ -24,29 +24,34 @@ def steepest(gradient: Tensor, norm: float) -> Tensor:
     return normalize(wide, dim=-1, eps=1e-30).to(gradient) if norm == 2 else gradient.sign()
 
 
+def random_starts(shape: Sequence[int], rng: np.random.Generator, norm: float = 2) -> Tensor:
+    """Uniform points (..., d) in the unit ball, on the CPU."""
+    if norm != 2:
+        return torch.from_numpy(rng.uniform(-1, 1, shape))
+    # The first d coordinates of a uniform point on the sphere in d + 2 dimensions fill the ball evenly.
+    sphere = rng.standard_normal((*shape[:-1], shape[-1] + 2), dtype=np.float32)
+    return normalize(torch.from_numpy(sphere), dim=-1)[..., :-2]
+
+
 def pgd(
     score: Scorer,
     queries: Tensor,
     answers: Tensor,
     radius: float,
     steps: int,
-    rng: np.random.Generator,
+    rng: np.random.Generator | Tensor,
     norm: float | str = 2,
 ) -> Tensor:
     """Points (..., d), each moved by at most ``radius`` so as to lower ``answers * score(points)``.
 
     It takes ``steps`` steps of length radius / 4, from a uniform start in the ball. ``norm`` is 2 or ``math.inf``.
+    In place of a generator, ``rng`` may be the starts themselves, as points of the unit ball.
     """
     norm = checked_norm(norm)
     if radius == 0:
         return queries
-    if norm == 2:
-        # The first d coordinates of a uniform point on the sphere in d + 2 dimensions fill the ball evenly.
-        sphere = rng.standard_normal((*queries.shape[:-1], queries.shape[-1] + 2), dtype=np.float32)
-        start = normalize(torch.from_numpy(sphere), dim=-1)[..., :-2]
-    else:
-        start = torch.from_numpy(rng.uniform(-1, 1, queries.shape))
-    shifts = radius * start.to(queries)
+    starts = rng if isinstance(rng, Tensor) else random_starts(queries.shape, rng, norm)
+    shifts = radius * starts.to(queries)
     for _ in range(steps):
         with torch.enable_grad():
             moved = (queries + shifts).requires_grad_()

@@ -45,8 +45,7 @@ def test_it_matches_on_the_papers_problem():
     assert_agree(*objectives(10, mixture=PAPER, N=1000), 0.4 * random_weights(10))
 
 
-def test_programs_of_one_task_reuse_their_scratch(monkeypatch):
-    monkeypatch.setattr(gpu_engine, "TILE", 1)
+def test_programs_reuse_their_scratch(monkeypatch):
     monkeypatch.setattr(gpu_engine, "SCRATCH", 2 * 4 * 3 * 16 * 17)  # two programs
     assert_agree(*objectives(3, tasks=5), random_weights(3))
 
