@@ -1,4 +1,4 @@
-"""What a single cell may hold: a gap, a truth value, a word, or a number as people write it."""
+"""What a single cell may hold: a gap, a truth value, a duration, a word, or a number as people write it."""
 
 import math
 import re
@@ -14,8 +14,10 @@ import pandas as pd
 
 GAPS = ("", "?", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null")
 NUMBER_GAPS = ("", "-", "–", "—", ".", "none", "n.a.")  # among words, all but the first are categories
+DURATION = r"-?\d{1,5} days?(?:,? \+?\d\d?:\d\d:\d\d(?:\.\d+)?)?"  # as pandas writes one
 _FOLDED_GAPS = {gap.casefold() for gap in GAPS}
 _LISTED = 20  # faults of one kind that a message spells out
+Parser = Callable[[Any], float]
 
 
 def text(cell: Any) -> str:
@@ -33,18 +35,21 @@ def words(column: pd.Series, exact: bool = False) -> pd.Series:
 
     def word(cell: Any) -> str:
         spelt = str(int(cell) if isinstance(cell, float) and cell.is_integer() else cell)
+        if exact:
+            return spelt
         folded = normalize("NFKC", spelt.strip()).casefold()
-        return spelt if exact else "" if folded in _FOLDED_GAPS else folded
+        return "" if folded in _FOLDED_GAPS else folded
 
-    return pd.Series(map(word, column.to_numpy(object, na_value="")), column.index, object)
+    return pd.Series(map(word, column.astype(object).to_numpy(na_value="")), column.index, object)
 
 
 def number(cell: Any, decimal: str = ".", thousands: str | None = None) -> float:
     """The cell's value, or NaN if it is neither a number nor one written with these marks."""
     if not isinstance(cell, str):
-        return float(cell) if isinstance(cell, Real | Decimal) and not isinstance(cell, bool) else math.nan
+        return float(cell) if isinstance(cell, Real | Decimal | np.bool_) else math.nan
     if thousands:
-        cell, mark = " ".join(cell.split()), re.escape(thousands)  # spreadsheets use spaces that do not break
+        cell = " ".join(cell.split())  # spreadsheets use spaces that do not break
+        mark = re.escape(thousands)
         if re.fullmatch(rf"[-+−]?[1-9]\d{{0,2}}({mark}\d\d)*({mark}\d{{3}})+([{decimal}]\d*)?", cell):
             cell = cell.replace(thousands, "")
     if "_" not in cell and (decimal == "." or "." not in cell):  # Python reads 1_2 as 12
@@ -58,18 +63,22 @@ def truth(cell: Any) -> float:
     return {"false": 0.0, "true": 1.0}.get(text(cell).casefold(), number(cell))
 
 
-def numbers(cells: pd.Series, parse: Callable[[Any], float] = number) -> np.ndarray:
-    """Each cell's value. A gap gives NaN, and whatever else ``parse`` cannot read gives infinity."""
-    if cells.dtype.kind in "biuf":
-        return cells.to_numpy(float, na_value=np.nan)
-    values = cells.astype(object).map(parse).to_numpy(float)
-    return np.where(np.isnan(values) & ~words(cells).isin(NUMBER_GAPS), np.inf, values)
+def seconds(cell: Any) -> float:
+    """The length of a duration, or NaN for anything else. A bare number has no unit, so it is not one."""
+    spelt = text(cell).casefold()
+    return pd.Timedelta(spelt).total_seconds() if re.fullmatch(DURATION, spelt) else math.nan
 
 
-def faults_in(cells: pd.Series, is_wrong: Any, needed: str = "a finite number") -> list[str]:
-    """A line for each wrong cell. The index of ``cells`` holds their rows."""
-    line, wrong = "Row {}, column {!r}: {} is needed; got {!r:.80}.", np.flatnonzero(is_wrong).tolist()
-    return shortened([line.format(cells.index[i], cells.name, needed, str(cells.iat[i])) for i in wrong])
+def faults_in(table: pd.DataFrame, places: list[int], is_wrong: np.ndarray, needed: str) -> list[str]:
+    """A line for each wrong cell of the columns at ``places``. The table's index holds their rows."""
+    faults = []
+    line = "Row {}, column {!r}: {} is needed; got {!r:.80}."
+    for at in np.flatnonzero(is_wrong.any(axis=0)):
+        wrong = table.iloc[is_wrong[:, at], places[at]]
+        faults += shortened(
+            [line.format(row, str(wrong.name), needed, str(cell)) for row, cell in wrong.items()]
+        )
+    return faults
 
 
 def shortened(faults: list[str]) -> list[str]:

@@ -1,86 +1,183 @@
-"""Deciding what each column holds: numbers, truth values, categories, or nothing that a model can use."""
+"""Deciding what each column holds: numbers, truth values, durations, categories, or nothing that a model can use."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import compress
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from .cells import NUMBER_GAPS, faults_in, fold, number, numbers, truth, words
+from ..extras import require
+from .cells import DURATION, NUMBER_GAPS, Parser, faults_in, fold, number, seconds, truth, words
 
+USABLE = ("number", "truth", "duration", "category")  # any other kind says why a column is left out
 MAX_CATEGORIES = 50
 _LARGEST = 1e60  # products of a few such values still fit in a float
 _FEW = 10  # up to this many values, such as 1, 2 and 3+, may be the names of categories
+_BLOCK = 2**20  # cells that are converted at once
+_KIND_OF_DTYPE = {"b": "truth", "i": "number", "u": "number", "f": "number"}
 _MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 _DATE = rf"\d{{1,4}}[-/.]\d\d?[-/.]\d+|\d{{4}}-\d\d$|\d\d?:\d\d|\d\d?[- ]{_MONTH}[- ]\d|{_MONTH}[- ]\d"
 _AMOUNT = r"[-+−(<>]?[$£€¥]?\s?[-−]?\d[\d.,'’\s]*(?:[%$£€¥)]|°?[a-zμ/]{1,7})?"  # with a unit or separator
-_ID_NAME = r"(.* )?id|index|(unnamed: [\d.]+)?"  # the last is a frame's index, saved once or twice
-POSSIBLE_ID_NAME = re.compile(rf"{_ID_NAME}|.*id|id .*")  # customerid, but also lipid
+_NO_NAME = r"(unnamed: [\d.]+)?"  # a frame's index, saved once or twice
+_ID_NAME = re.compile(rf"(.*\W)?id|id .*|index|row ?(names?|number)|{_NO_NAME}")
 
 
-def identifies(column: pd.Series) -> bool:
-    """Whether its name shows an identifier, or hints at one while no cell repeats or is a fraction."""
-    if not POSSIBLE_ID_NAME.fullmatch(name := fold(column.name)):
-        return False
-    if re.fullmatch(_ID_NAME, name) or re.search(r"[a-z\d]I[dD]$", str(column.name)):
-        return True
-    cells = words(column)
-    return len(cells) > _FEW and cells.is_unique and not cells.str.contains(r"\d[.,]\d").any()
+def as_frame(rows: Any) -> pd.DataFrame:
+    """An array, a list or a data frame as the last. Text stays text, and a masked cell is a gap."""
+    if isinstance(rows, list | tuple):
+        rows = np.ma.asarray(rows, dtype=object)  # or one word would turn every number into text
+    if not isinstance(rows, pd.DataFrame) or rows.empty:
+        cells = require("sklearn.utils", "data").check_array(rows, dtype=None, ensure_all_finite=False)
+        if np.ma.is_masked(rows):
+            cells = np.where(np.ma.getmask(rows), np.nan, cells.astype(object))
+        rows = pd.DataFrame(cells, copy=False)
+    return rows.infer_objects() if any(dtype.kind == "O" for dtype in rows.dtypes) else rows
 
 
-def read_columns(
-    columns: Mapping[int, pd.Series], parse: Callable[[Any], float] = number
-) -> tuple[dict[int, pd.Series], list[str], list[str]]:
-    """The usable columns as floats, truth values or objects, a note on each other one, and all faults."""
-    usable, notes, faults = {}, [], []
-    for place, column in columns.items():
-        kind = "identifiers" if identifies(column) else _kind(column, parse)
-        if kind == "truth values":
-            usable[place] = pd.Series(numbers(words(column), truth), dtype="boolean", name=column.name)
-        elif kind == "categories":
-            usable[place] = column.astype(object)
-        elif kind == "numbers":
-            usable[place] = pd.Series(values := numbers(column, parse), name=column.name, copy=False)
-            faults += faults_in(column, is_word := np.isinf(values))
-            faults += faults_in(column, ~is_word & (abs(values) > _LARGEST), f"a size below {_LARGEST:g}")
-        else:
-            notes.append(f"{column.name or f'column {place + 1}'!r} was left out, since it holds {kind}.")
-    if not usable:
+def places_of(names: Iterable[Any], table: pd.DataFrame) -> list[int]:
+    """Where the table has each name: as it is spelt, or else without regard to letter case and spacing."""
+    for spelling in (str, fold):
+        ours = pd.Index(map(spelling, names))
+        theirs = pd.Index(map(spelling, table.columns))
+        is_found = ours.isin(theirs.drop_duplicates(keep=False)) & ~ours.duplicated()
+        if is_found.all():
+            return theirs.get_indexer_for(ours).tolist()
+    raise ValueError(
+        f"x lacks or repeats the columns {list(ours[~is_found])!r:.200}. Mend it, or pass an array."
+    )
+
+
+def column_kinds(
+    table: pd.DataFrame, places: Iterable[int], parse: Parser = number
+) -> tuple[dict[int, str], list[str], list[str]]:
+    """What the columns at ``places`` hold, a note on each that is left out, and all faults."""
+    names = list(map(str, table.columns))
+    dtypes = list(table.dtypes)
+    kinds = {at: _KIND_OF_DTYPE.get(dtypes[at].kind) or _kind(table.iloc[:, at], parse) for at in places}
+    for place, kind in kinds.items():
+        if kind != "truth" and is_id_name(names[place]) and _bears_out_id_name(table.iloc[:, place], parse):
+            kinds[place] = "identifiers"
+
+    faults = []
+    for block, values in number_blocks(table, kinds, parse):
+        is_word = np.isinf(values)
+        faults += faults_in(table, block, is_word, needed_in(kinds[block[0]]))
+        faults += faults_in(table, block, ~is_word & (abs(values) > _LARGEST), f"a size below {_LARGEST:g}")
+        kinds |= dict.fromkeys(compress(block, np.isnan(values).all(axis=0)), "no values")
+        if len(kinds) > 1:  # a lone column is the feature, even if it runs 1, 2, 3
+            kinds |= dict.fromkeys(compress(block, _count_rows(values)), "identifiers")
+
+    notes = [
+        f"{names[place] or f'column {place + 1}'!r} was left out, since it holds {kind}."
+        for place, kind in kinds.items()
+        if kind not in USABLE
+    ]
+    if len(notes) == len(kinds):
         faults.append(" ".join(["A column of numbers or categories is needed.", *notes]))
-    return usable, notes, faults
+    return kinds, notes, faults
 
 
-def _kind(column: pd.Series, parse: Callable[[Any], float]) -> str:
-    """What a column holds, from the cells that are not gaps. Among "numbers", a word is a fault."""
-    if column.dtype.kind in "iuf":
-        return "numbers" if column.count() else "no values"
+def needed_in(kind: str) -> str:
+    return "a duration" if kind == "duration" else "a finite number"
+
+
+def number_blocks(
+    table: pd.DataFrame, kinds: Mapping[int, str], parse: Parser = number
+) -> Iterator[tuple[list[int], np.ndarray]]:
+    """The places and values (n, k) of the columns whose kind gives numbers, as many at once as is cheap.
+
+    A gap gives NaN, and a cell that cannot be read gives infinity.
+    """
+    parsers = {"number": parse, "truth": truth, "duration": seconds}
+    dtypes = list(table.dtypes)
+    plain = []
+    for place, kind in kinds.items():
+        if kind in ("number", "truth") and dtypes[place].kind in _KIND_OF_DTYPE:
+            plain.append(place)
+        elif kind in parsers:
+            cells = table.iloc[:, place].astype(object)
+            values = np.fromiter(map(parsers[kind], cells), float)
+            unread = np.isnan(values)
+            values[unread] = np.where(words(cells[unread]).isin(NUMBER_GAPS), np.nan, np.inf)
+            yield [place], values[:, None]
+    width = 1 + _BLOCK // max(len(table), 1)
+    for start in range(0, len(plain), width):
+        block = plain[start : start + width]
+        yield block, table.iloc[:, block].to_numpy(float, na_value=np.nan)
+
+
+def is_id_name(name: str) -> bool:
+    """Whether a name is missing, or has id as a word of its own: PetId and pet_id do, and lipid does not."""
+    return bool(_ID_NAME.fullmatch(fold(name)) or re.search(r"[a-z\d]I[dD]$", name))
+
+
+def _bears_out_id_name(column: pd.Series, parse: Parser) -> bool:
+    """A pipe's ID or a price index has fractions, and an id_type repeats."""
+    name = fold(column.name)
+    cells = words(column)
+    is_measured = any(parse(cell) % 1 > 0 for cell in cells.unique())
+    return bool(re.fullmatch(_NO_NAME, name)) or (not is_measured and (cells.is_unique or name[:3] != "id "))
+
+
+@np.errstate(invalid="ignore")  # infinity less infinity
+def _count_rows(values: np.ndarray) -> np.ndarray:
+    """Which columns are row counters, even if the rows were shuffled or some were held out.
+
+    Measurements that lie 1 apart also tie, half as often. So 20 such steps and no tie are not chance.
+    """
+    steps = np.diff(np.sort(values, axis=0), axis=0)
+    needed = np.clip(len(steps), _FEW, 20)
+    return ((steps == 1).sum(axis=0) >= needed) & (steps != 0).all(axis=0)
+
+
+def _kind(column: pd.Series, parse: Parser) -> str:
+    """What a column of objects holds, from the cells that are not gaps. Among numbers, a word is a fault."""
+    if column.dtype.kind == "O" and any(map(pd.api.types.is_list_like, column.to_numpy(object))):
+        return "lists"
     cells = words(column.reset_index(drop=True))
     cells = cells[cells != ""]
     # A number with the wrong decimal mark is still no category.
     is_number = cells.map(parse).notna() | cells.str.fullmatch(r"[-+−]?\d*[.,]\d+")
-    others, distinct = cells[~is_number & ~cells.isin(NUMBER_GAPS)], cells.nunique()
+    others = cells[~is_number & ~cells.isin(NUMBER_GAPS)]
+    distinct = cells.nunique()
     if others.empty and not is_number.any():  # NA and None, say, unless they are all alike
-        return "categories" if words(column, exact=True).nunique() > 1 else "no values"
+        return "category" if words(column, exact=True).nunique() > 1 else "no values"
     if cells.isin(["false", "true"]).all():
-        return "truth values"
+        return "truth"
     if column.dtype == "category":
-        return "categories" if distinct <= MAX_CATEGORIES else f"more than {MAX_CATEGORIES} categories"
+        return "category" if distinct <= MAX_CATEGORIES else f"more than {MAX_CATEGORIES} categories"
     if others.empty:
-        return "numbers"
+        return "number"
     if cells.str.match(_DATE).mean() > 0.5:
         return "dates or times"
 
     repeats = distinct <= len(cells) / 2
+    is_duration = cells.str.fullmatch(DURATION)
     no_word_is_rare = others.value_counts().min() >= max(3, len(cells) / 20)
-    if repeats and distinct <= _FEW and (no_word_is_rare or is_number.mean() < 0.5):
-        return "categories"
-
-    is_amount = is_number | cells.str.fullmatch(_AMOUNT)
-    mostly_amounts = is_amount.mean() >= 0.5 or cells[is_amount].nunique() > distinct / 2
-    many_codes = cells[~is_amount].nunique() > max(2 * _FEW, distinct / 10)  # as among ticket numbers
-    if mostly_amounts and not many_codes:
-        return "numbers"
+    is_short_list = repeats and distinct <= _FEW and (no_word_is_rare or is_number.mean() < 0.5)
+    if is_duration.all() or (is_duration.mean() > 0.5 and not is_short_list):
+        return "duration"
+    if not is_short_list and _are_amounts(cells, is_number):
+        return "number"
     if repeats and distinct <= MAX_CATEGORIES:
-        return "categories"
+        return "category"
     return f"free text or identifiers ({distinct:,} different values)"
+
+
+def _are_amounts(cells: pd.Series, is_number: pd.Series) -> bool:
+    """Whether words were meant as numbers, as 5 kg and $12 are, and are not codes such as 26F or PC 17599."""
+    is_amount = is_number | cells.str.fullmatch(_AMOUNT)
+    mostly_amounts = is_amount.mean() >= 0.5 or cells[is_amount].nunique() > cells.nunique() / 2
+    many_codes = cells[~is_amount].nunique() > max(2 * _FEW, cells.nunique() / 10)
+    # Amounts share a unit or a few. The letters of seats, flats and postcodes vary.
+    letters = cells.str.extract(r"^\d+ ?([a-z]+)$", expand=False).dropna()
+    most_units = 1 if (letters.str.len() == 1).all() else 3
+    are_lettered = len(letters) > len(cells) / 2 and letters.nunique() > most_units
+    return bool(mostly_amounts and not many_codes and not are_lettered)
+
+
+def read_columns(columns: Any) -> Any:  # until the estimator calls learn_encoder
+    kinds, notes, faults = column_kinds(pd.concat(columns.values(), axis=1), columns)
+    return {place: columns[place] for place in kinds if kinds[place] in USABLE}, notes, faults

@@ -9,17 +9,20 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import islice
 from statistics import mode
-from typing import IO
+from typing import IO, Any
 
 import pandas as pd
 
 from .cells import GAPS, fold, number, shortened
-from .columns import POSSIBLE_ID_NAME
+from .columns import is_id_name
 from .table import MAX_LINE, MAX_VALUES, check_size, label_key
 
 _HEADER_WITHIN = 30  # rows
 _SAMPLE = 1000  # lines that are looked at before the rest is read
 _MAY_BE_GROUPED = re.compile(r"\s*[-+−]?[1-9]\d{0,2}[.,]\d{3}\s*")
+# Before 3.1, pandas drops the last digits of a long number unless it is told not to. Later ones warn if told.
+_IS_INEXACT = tuple(map(int, pd.__version__.split(".")[:2])) < (3, 1)
+_EVERY_DIGIT: dict[str, Any] = {"float_precision": "round_trip"} if _IS_INEXACT else {}
 _NO_HEADER = "If there is no header, set header to False, and label to its column's number, from 1."
 Rows = list[list[str]]
 
@@ -61,13 +64,14 @@ def read_csv(file: IO[str], reading: Reading, separators: str = "\t;,| ") -> pd.
     numeric = [
         place
         for place, column in columns.items()
-        if not POSSIBLE_ID_NAME.fullmatch(fold(names[place]))
-        and all(cell in GAPS or math.isfinite(number(cell, decimal)) for cell in column)
+        if all(cell in GAPS or math.isfinite(number(cell, decimal)) for cell in column)
+        and not is_id_name(names[place])  # identifiers stay as they were written, with any leading zeros
+        and not any(re.match(r"0\d", cell) for cell in column)
     ]
     file.seek(0)
     list(islice(_records(file, separator), top))  # leaves the file just below the header
     with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):  # a word far down
-        cells = pd.read_csv(
+        cells: Any = pd.read_csv(
             file,
             sep=separator,
             decimal=decimal,
@@ -78,6 +82,7 @@ def read_csv(file: IO[str], reading: Reading, separators: str = "\t;,| ") -> pd.
             keep_default_na=False,
             skipinitialspace=True,
             skip_blank_lines=False,
+            **_EVERY_DIGIT,
         )
     cells.index += top + 1
     if top > 1:

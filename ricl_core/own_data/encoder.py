@@ -2,15 +2,22 @@
 
 import math
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ..theory.checks import Array
-from .cells import faults_in, number, numbers, truth, words
+from .cells import Parser, faults_in, number, words
+from .columns import column_kinds, needed_in, number_blocks
+
+_NO_FILL = "A gap cannot be filled in a column where the model's own table had none."
+_MEANINGS = {
+    "number": "numbers",
+    "truth": "True and False, which became 1 and 0",
+    "duration": "durations, which became seconds",
+}
 
 
 @dataclass(frozen=True)
@@ -18,30 +25,14 @@ class Column:
     """How one column becomes features. It is plain data, so that a record can hold it."""
 
     name: str
-    kind: str = "number"  # or truth, or category
+    kind: str = "number"  # or truth, duration or category
     fill: Any = None  # what stands in for a gap; with None, numbers refuse one and categories include it
     categories: Sequence[str] = ()  # a gap is the empty one
     exact: bool = False  # whether letter case and the spellings of a gap tell categories apart
 
     @classmethod
-    def learn(cls, cells: pd.Series, training: Any = slice(None), in_file: bool = False) -> Self:
-        """From the training rows of a column that ``read_columns`` gave."""
-        name = str(cells.name)
-        if cells.dtype == object:
-            # Spellings in a file are merged, unless they are all that varies, as with the genotypes AA and aa.
-            folded, known = words(cells[training]), cells[training]
-            exact = not in_file or folded[folded != ""].nunique() == 1 < known[folded != ""].nunique()
-            for ways in words(cells, exact=True).groupby(words(cells, exact).to_numpy()).unique():
-                if len(ways) > 1:
-                    merged = f"In {name!r}, {sorted(ways)} were merged into one category."
-                    warnings.warn(f"{merged} If they differ, rename them.", stacklevel=2)
-            return cls(name, "category", None, sorted(set(words(known, exact))), exact)
-        values = numbers(cells)[training]
-        known = values[~np.isnan(values)]
-        median = float(np.median(known)) if len(known) else 0.0
-        if cells.dtype.kind == "b":
-            return cls(name, "truth", float(median > 0.5))
-        return cls(name, "number", None if in_file and not cells.hasnans else median)
+    def learn(cls, cells: pd.Series) -> "Column":  # until the estimator calls learn_encoder
+        return learn_encoder(cells.to_frame())[0][0]
 
     @property
     def features(self) -> list[str]:
@@ -49,20 +40,19 @@ class Column:
         marked = self.categories[1:] if len(self.categories) == 2 else self.categories
         return [f"{self.name}={category or '(gap)'}" for category in marked] or [self.name]
 
-    def encode(self, cells: pd.Series) -> Array:
-        """The features of these cells, (n, k)."""
-        if self.kind == "category":
-            return self._one_hot(cells)
-        values = numbers(cells, truth if self.kind == "truth" else number)
-        if self.fill is not None:
-            values = np.where(np.isnan(values), self.fill, values)
-        if faults := faults_in(cells, ~np.isfinite(values)):
-            gaps = ["The model's own table had no missing value there, so it has none to fill in."]
-            raise ValueError("\n".join(faults + gaps if np.isnan(values).any() else faults))
-        return values[:, None]
-
-    def _one_hot(self, cells: pd.Series) -> Array:
+    def one_hot(self, cells: pd.Series) -> np.ndarray:
+        """The features of a column of categories, (n, k)."""
         written = words(cells, self.exact)
+        for word in set(written) - set(self.categories):
+            # pandas reads the code 01 as the number 1, unless another row holds a word.
+            same = [
+                name
+                for name in self.categories
+                if number(name) == number(word) or (word, name) == ("", "nan")
+            ]
+            if len(same) == 1:
+                is_parsed = np.array([not isinstance(cell, str) for cell in cells])
+                written[(written == word) & is_parsed] = same[0]
         if self.fill is not None:  # stored models may have one, and it stands in for unseen categories too
             written = written.where(written.isin(self.categories), self.fill)
         if unseen := sorted(set(written) - set(self.categories)):
@@ -72,39 +62,119 @@ class Column:
         # With one feature for two categories, a cell that is neither lies half-way.
         return (1 + marks[:, 1:] - marks[:, :1]) / 2 if len(self.categories) == 2 else marks
 
-    def describe(self, cells: pd.Series) -> str:
-        """What ``encode`` does to these cells, or nothing if they are plain numbers."""
-        if self.kind == "category":
-            return f"{self.name!r} holds categories, and became zeros and ones: {self.features}."
-        done = f"{self.name!r} holds {'True and False, which became 1 and 0' if self.kind == 'truth' else 'numbers'}."
-        if gaps := len(cells) - cells.count():
-            return f"{done} Missing cells ({gaps:,}) got the training rows' median, {self.fill:.6g}."
-        return done if self.kind == "truth" else ""
+
+Encoder = Mapping[int, Column]  # by each column's place in the table
 
 
-def feature_names(encoder: Sequence[Column]) -> list[str]:
-    return [name for column in encoder for name in column.features]
+def learn_encoder(table: pd.DataFrame) -> tuple[dict[int, Column], list[str]]:
+    """The encoder of a caller's data frame, and what it does with each column."""
+    kinds, left_out, faults = column_kinds(table, range(table.shape[1]))
+    if faults:
+        raise ValueError("\n".join(faults))
+    if left_out:
+        warnings.warn(" ".join(left_out), stacklevel=3)
+    encoder, notes = learn_columns(table, kinds)
+    return encoder, left_out + notes
 
 
-def encode(encoder: Sequence[Column], columns: Sequence[pd.Series]) -> Array:
-    """The features (n, d) of ``columns``, which come in the encoder's order."""
-    return np.hstack([column.encode(cells) for column, cells in zip(encoder, columns, strict=True)])
+def learn_columns(
+    table: pd.DataFrame,
+    kinds: Mapping[int, str],
+    training: Any = slice(None),
+    parse: Parser = number,
+    in_file: bool = False,
+) -> tuple[dict[int, Column], list[str]]:
+    """The encoder that the training rows give for columns of these kinds, and what it does with each."""
+    names = list(map(str, table.columns))
+    encoder = {}
+    gaps: dict[int, int] = {}
+    for block, values in number_blocks(table, kinds, parse):
+        gaps |= dict(zip(block, np.isnan(values).sum(axis=0).tolist(), strict=True))
+        medians = pd.DataFrame(values[training]).median().fillna(0)
+        for place, fill in zip(block, medians, strict=True):
+            if kinds[place] == "truth":
+                fill = float(fill > 0.5)
+            elif in_file and not gaps[place]:
+                fill = None
+            encoder[place] = Column(names[place], kinds[place], fill)
+    for place, kind in kinds.items():
+        if kind == "category":
+            encoder[place] = _learn_categories(table.iloc[:, place], training, in_file)
+    encoder = dict(sorted(encoder.items()))
 
-
-def describe(encoder: Sequence[Column], columns: Sequence[pd.Series]) -> list[str]:
-    """What ``encode`` does to each column."""
-    notes = [column.describe(cells) for column, cells in zip(encoder, columns, strict=True)]
-    plain = [repr(column.name) for column, note in zip(encoder, notes, strict=True) if not note]
+    notes = {place: _describe(column, gaps.get(place, 0)) for place, column in encoder.items()}
+    plain = [repr(names[place]) for place, note in notes.items() if not note]
     rest = f" and {len(plain) - 12:,} more" if len(plain) > 12 else ""
-    return [f"Used as numbers: {', '.join(plain[:12])}{rest}."] * bool(plain) + list(filter(None, notes))
+    summary = f"Used as numbers: {', '.join(plain[:12])}{rest}." if plain else ""
+    return encoder, list(filter(None, [summary, *notes.values()]))
 
 
-def switch_lengths(encoder: Sequence[Column], scale: Array) -> dict[str, float]:
+def _learn_categories(cells: pd.Series, training: Any, in_file: bool) -> Column:
+    """Spellings in a file are merged, unless they are all that varies, as with the genotypes AA and aa."""
+    name = str(cells.name)
+    spelt = words(cells, exact=True).to_numpy()
+    folded = words(cells).to_numpy()
+    is_known = folded[training] != ""
+    if not in_file or len(set(folded[training][is_known])) == 1 < len(set(spelt[training][is_known])):
+        return Column(name, "category", None, sorted(set(spelt[training])), exact=True)
+    for ways in pd.Series(spelt).groupby(folded).unique():
+        if len(ways) > 1:
+            merged = f"In {name!r}, {sorted(ways)} were merged into one category."
+            warnings.warn(f"{merged} If they differ, rename them.", stacklevel=2)
+    return Column(name, "category", None, sorted(set(folded[training])))
+
+
+def _describe(column: Column, gaps: int) -> str:
+    """What ``encode`` does to a column, or nothing if it holds plain numbers."""
+    if column.kind == "category":
+        return f"{column.name!r} holds categories, and became zeros and ones: {column.features}."
+    done = f"{column.name!r} holds {_MEANINGS[column.kind]}."
+    if gaps:
+        return f"{done} Missing cells ({gaps:,}) got the training rows' median, {column.fill:.6g}."
+    return "" if column.kind == "number" else done
+
+
+def feature_names(columns: Iterable[Column]) -> list[str]:
+    return [name for column in columns for name in column.features]
+
+
+def sources(encoder: Encoder) -> np.ndarray:
+    """For each feature, the place of the column that it comes from."""
+    return np.array([place for place, column in encoder.items() for _ in column.features])
+
+
+def describe(encoder: Any, columns: Any) -> list[str]:  # until the estimator calls learn_encoder
+    return learn_encoder(pd.concat(columns, axis=1))[1]
+
+
+def encode(encoder: Any, table: Any, parse: Parser = number) -> np.ndarray:
+    """The features (n, d) of the table's rows, in a new array. No row's depend on another row."""
+    if isinstance(table, list):  # until the estimator calls learn_encoder
+        encoder, table = dict(enumerate(encoder)), pd.concat(table, axis=1)
+    source = sources(encoder)
+    features = np.zeros((len(table), len(source)))
+    feature_of = dict(zip(source.tolist(), range(len(source)), strict=True))
+    kinds = {place: column.kind for place, column in encoder.items()}
+    faults = []
+    for block, values in number_blocks(table, kinds, parse):
+        fills = np.array([encoder[place].fill for place in block], float)  # NaN for None
+        values = np.where(np.isnan(values), fills, values)
+        features[:, [feature_of[place] for place in block]] = values
+        faults += faults_in(table, block, ~np.isfinite(values), needed_in(kinds[block[0]]))
+    if faults:
+        raise ValueError("\n".join([*faults, _NO_FILL] if np.isnan(features).any() else faults))
+    for place, column in encoder.items():
+        if column.kind == "category":
+            features[:, source == place] = column.one_hot(table.iloc[:, place])
+    return features
+
+
+def switch_lengths(encoder: Sequence[Column], scale: np.ndarray) -> dict[str, float]:
     """For each encoded column, the radius that covers any change of its value. ``scale`` is the model's."""
     steps = np.split(1 / scale, np.cumsum([len(column.features) for column in encoder]))
     # A change among several categories moves two features, and the longest moves the two with the longest steps.
     return {
         column.name: math.hypot(*sorted(own)[-2:])
         for column, own in zip(encoder, steps, strict=False)
-        if column.kind != "number"
+        if column.kind in ("truth", "category")
     }

@@ -1,7 +1,6 @@
 """Making a table of two classes and numeric features from the reader's file."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -9,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from .cells import faults_in, fold, number, text, words
-from .columns import identifies, read_columns
+from .columns import column_kinds
 from .csv_files import Reading
-from .encoder import Column, describe, encode, feature_names
+from .encoder import Column, encode, feature_names, learn_columns
 from .files import read_file
 from .fit import split
 from .table import Table, check_size, two_classes
@@ -49,31 +48,35 @@ def read_table(
     try:
         cells = read_file(data, reading, encoding, sheet)
         names = list(cells.columns)
-        candidates = {place: cells.iloc[:, place] for place in reading.features(names)}
         parse = partial(number, decimal=reading.decimal, thousands=thousands)
-        usable, left_out, faults = read_columns(candidates, parse)
-        if faults and usable:
+        kinds, left_out, faults = column_kinds(cells, reading.features(names), parse)
+        if faults and len(left_out) < len(kinds):
             faults.append(_ADVICE.format(reading.decimal))
-        written = cells.iloc[:, reading.place(reading.label, names)].astype(object).fillna("").map(text)
-        if faults := faults + faults_in(written, written.isin(["", "nan"]), "a label"):
+        written = cells.iloc[:, [reading.place(reading.label, names)]].astype(object).fillna("").map(text)
+        faults += faults_in(written, [0], written.isin(["", "nan"]).to_numpy(), "a label")
+        if faults:
             raise ValueError("\n".join(faults))
-        labels, pair = two_classes(written, classes, reading.notes)
+        labels, pair = two_classes(written.iloc[:, 0], classes, reading.notes)
     except ValueError as error:  # the sheet or the header that was taken may explain it
         raise ValueError("\n".join([str(error), *reading.notes])) from error
 
     kept = np.flatnonzero((labels == pair[0]) | (labels == pair[1]))
-    origin = {"row": cells.index.to_numpy()[kept], "position": kept}
-    ids = [cells.iloc[:, reading.place(str(id_column), names)]] if id_column is not None else []
-    ids += sorted(filter(identifies, candidates.values()), key=lambda column: "id" not in fold(column.name))
-    if ids := [column for column in ids if words(column).any()]:
-        origin["id"] = ids[0].to_numpy(object, na_value="")[kept]
-
-    columns = [column.iloc[kept] if len(kept) < len(cells) else column for column in usable.values()]
+    cells = cells.iloc[kept]
     training = split(np.where(labels[kept] == pair[1], 1.0, -1.0), held_out, split_seed)
-    encoder = tuple(Column.learn(column, training, in_file=True) for column in columns)
-    check_size(len(kept), len(features := feature_names(encoder)))
+    encoder, used = learn_columns(cells, kinds, training, parse, in_file=True)
+    features = feature_names(encoder.values())
+    check_size(len(kept), len(features))
+
+    ids = [place for place, kind in kinds.items() if kind == "identifiers"]
+    ids.sort(key=lambda place: "id" not in fold(names[place]))
+    if id_column is not None:
+        ids.insert(0, reading.place(str(id_column), names))
+    origin = {"row": cells.index.to_numpy(), "position": kept}
+    if ids := [place for place in ids if words(cells.iloc[:, place]).any()]:
+        origin["id"] = cells.iloc[:, ids[0]].astype(object).to_numpy(na_value="")
+
     left_out += [f"Left out as you asked: {set_aside}."] if set_aside else []
-    notes = [*reading.notes, *dict.fromkeys(left_out), *describe(encoder, columns)]
-    table = Table(encode(encoder, columns), labels[kept], features, origin, notes, pair)
-    is_plain = all(column == Column(column.name) for column in encoder)
-    return table if is_plain else replace(table, encoder=encoder, learnt_from=training)
+    notes = [*reading.notes, *dict.fromkeys(left_out), *used]
+    is_plain = all(column == Column(column.name) for column in encoder.values())
+    learnt: Any = () if is_plain else (tuple(encoder.values()), training)
+    return Table(encode(encoder, cells, parse), labels[kept], features, origin, notes, pair, *learnt)
