@@ -1,5 +1,6 @@
-"""Running jobs. A GPU trains a sweep's small runs in batches, which share their launches."""
+"""Running jobs in batches: those that test one model, and on a GPU small runs that can share their launches."""
 
+import json
 import math
 from typing import Any, cast
 
@@ -8,7 +9,7 @@ from ..linear.training import Plan, train_each
 from .jobs import Job, Stopwatch, make_record
 from .linear_jobs import LinearJob
 from .provenance import environment
-from .records import Record
+from .records import Record, plain
 
 Batch = dict[int, Job]  # by place in the sweep
 
@@ -18,22 +19,31 @@ _MOST_RUNS, _MOST_TASK_LAYERS = 64, 500_000
 
 def batches(jobs: Batch, engines: dict[int, str], workers: int) -> list[Batch]:
     """The jobs in groups that can train together, small enough to occupy every worker. Others stay alone."""
+    models: dict[object, dict[int, Any]] = {}
+    for index, job in jobs.items():
+        models.setdefault(_model_of(job) or index, {})[index] = job
     most = min(_MOST_RUNS, math.ceil(len(jobs) / max(1, workers)))
     groups: list[Batch] = []
     latest: dict[object, dict[int, Any]] = {}
-    for index, job in jobs.items():
-        # Not a subclass, which may train in its own way. BFGS chooses each step on the host.
-        if type(job) is not LinearJob or job.optimiser != "adam" or engines[index] != FUSED:
-            groups.append({index: job})
+    for tests in models.values():
+        index, job = next(iter(tests.items()))
+        # BFGS chooses each step on the host.
+        if not _model_of(job) or job.optimiser != "adam" or engines[index] != FUSED:
+            groups.append(tests)
             continue
         kind = job.device, job.depth, job.steps
         group = latest.get(kind, {})
         tasks = job.tasks + sum(other.tasks for other in group.values())
-        if not group or len(group) == most or tasks * job.depth > _MOST_TASK_LAYERS:
+        if not group or len(group) >= most or tasks * job.depth > _MOST_TASK_LAYERS:
             group = latest[kind] = {}
             groups.append(group)
-        group[index] = job
+        group |= tests
     return groups
+
+
+def _model_of(job: Job) -> str | None:
+    """What decides a ``LinearJob``'s weights. A subclass may train in its own way, so it gets None."""
+    return json.dumps(plain(job.config | {"test_epsilon": None})) if type(job) is LinearJob else None
 
 
 def execute(batch: Batch) -> dict[int, Record]:
@@ -49,9 +59,8 @@ def execute(batch: Batch) -> dict[int, Record]:
 
 def _together(jobs: dict[int, LinearJob]) -> dict[int, dict[str, Any]]:
     # The diagnosis keeps its latest prompts, so equal lengths go side by side.
-    order = sorted(jobs, key=lambda index: jobs[index].demonstrations)
-    sets, first = [jobs[index].training_set() for index in order], jobs[order[0]]
-    runs = dict(
-        zip(order, train_each(sets, Engine.choose(first.device), Plan("adam", first.steps)), strict=True)
-    )
-    return {index: job.assess(runs[index]) for index, job in jobs.items()}
+    order = sorted(jobs.values(), key=lambda job: job.demonstrations)
+    sets = {_model_of(job): job.training_set() for job in order}
+    engine, plan = Engine.choose(order[0].device), Plan(order[0].optimiser, order[0].steps)
+    runs = dict(zip(sets, train_each(list(sets.values()), engine, plan), strict=True))
+    return {index: job.assess(runs[_model_of(job)]) for index, job in jobs.items()}

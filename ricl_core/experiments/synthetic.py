@@ -49,12 +49,14 @@ class SyntheticSweep(LinearParameters):
     The mixture is Eq. A1, or the one with your ``mean`` and ``covariance``. Or it is each
     ``GaussianMixture.from_spectrum`` that the lists ``krylov_dimension``, ``condition`` and ``dimension`` give. With
     ``bayes_error``, every covariance is scaled so that the robust Bayes error at the test's ε is that fraction.
+    Each model is tested at its own ε, or else at every ``test_epsilon``.
     """
 
     experiment: ClassVar = "sweep"
     keeps_checkpoints: ClassVar = False
 
     epsilon: Reals = Field(default=[0.08])  # type: ignore[assignment]
+    test_epsilon: Reals | None = None
     depth: Counts  # type: ignore[assignment]
     tasks: Counts  # type: ignore[assignment]
     demonstrations: Counts  # type: ignore[assignment]
@@ -82,8 +84,12 @@ class SyntheticSweep(LinearParameters):
     def _admissible(self) -> Self:
         if (self.mean is None) != (self.covariance is None):
             raise ValueError("mean and covariance must be given together; got only one of them.")
+        if self.test_epsilon and self.experiment != SyntheticSweep.experiment:
+            raise ValueError(
+                f"{self.experiment} chooses its own test attacks. Give test_epsilon to sweep.ipynb."
+            )
         for mixture, _ in self._mixtures():
-            mixture.radius(max(self.epsilon))
+            mixture.radius(max(self.epsilon + (self.test_epsilon or [])))
         return self
 
     @property
@@ -93,7 +99,7 @@ class SyntheticSweep(LinearParameters):
 
     def attacks(self, depth: int) -> set[tuple[float, float]]:
         """The ε of training and the ε of the test, for each model of this depth."""
-        return {(epsilon, epsilon) for epsilon in self.epsilon}
+        return {(epsilon, test) for epsilon in self.epsilon for test in self.test_epsilon or [epsilon]}
 
     def jobs(self) -> list[LinearJob]:
         """Jobs that draw the same tasks come next to each other, so that those are drawn once."""

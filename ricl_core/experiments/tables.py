@@ -13,7 +13,13 @@ from .files import write_atomically
 _LATEX = str.maketrans(  # what pandas leaves unescaped
     {"±": r"$\pm$", "ε": r"$\epsilon$", "−": "$-$", "<": "$<$", ">": "$>$", "|": "$|$", "[": "{[}"}
 )
-_SYMBOLS = {"epsilon": "ε", "depth": "L", "tasks": "T", "demonstrations": "N"}
+_SYMBOLS = {
+    "epsilon": "ε",
+    "training_epsilon": "training ε",
+    "depth": "L",
+    "tasks": "T",
+    "demonstrations": "N",
+}
 _SYMBOLS |= {"krylov_dimension": "r", "dimension": "d", "condition": "condition"}
 _SIZES = ["test_epsilon", "depth", "tasks", "demonstrations", "steps", "test_tasks", "optimiser"]
 _MIXTURE = ["condition", "krylov_dimension", "dimension", "mixture"]

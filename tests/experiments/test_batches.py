@@ -32,7 +32,7 @@ def test_only_small_adam_runs_of_one_shape_are_grouped():
 
     assert groups(jobs) == [[0, 5, 6], [1], [2], [3], [4], [7]]
     assert groups(jobs, "numba") == [[index] for index in jobs]
-    assert groups(dict.fromkeys(range(5), JOB), workers=2) == [[0, 1, 2], [3, 4]]
+    assert groups({seed: replace(JOB, seed=seed) for seed in range(5)}, workers=2) == [[0, 1, 2], [3, 4]]
 
 
 @needs_triton

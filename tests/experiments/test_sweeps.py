@@ -13,6 +13,8 @@ from ricl_core.experiments import (
     Store,
     SyntheticSweep,
     TasksSweep,
+    batches,
+    run_sweep,
 )
 
 OWN = {"mean": [1, 2], "covariance": [[2, 0.5], [0.5, 1]], "epsilon": 0.3}
@@ -34,14 +36,14 @@ def test_the_paper_preset_names_the_recorded_runs(names, kind):
 @pytest.mark.parametrize(
     ("kind", "given", "digest"),
     [
-        (DepthSweep, OWN, "ce72b2f0eaa7"),
-        (TasksSweep, OWN, "cb1012eaf22f"),
-        (DemonstrationsSweep, OWN, "d26240d5b3fa"),
-        (GridSweep, {"epsilon": [0, 0.04, 0.1]}, "f5a24f05438e"),
+        (DepthSweep, OWN, "240da8a5f7fc"),
+        (TasksSweep, OWN, "cc26377bdd2f"),
+        (DemonstrationsSweep, OWN, "677363538786"),
+        (GridSweep, {"epsilon": [0, 0.04, 0.1]}, "1c1f746afcad"),
     ],
 )
 def test_other_settings_keep_the_names_that_readers_records_have(names, kind, given, digest):
-    found = names(kind, preset="paper", optimiser="bfgs", seeds=[3], steps=7, **given)
+    found = names(kind, preset="paper", seeds=[3], steps=7, **given)
     assert hashlib.sha256(" ".join(found).encode()).hexdigest()[:12] == digest
 
 
@@ -89,6 +91,34 @@ def test_jobs_that_draw_the_same_tasks_are_neighbours():
     for draws in ("seed", "mixture", "demonstrations"), ("seed", "mixture", "demonstrations", "tasks"):
         keys = [tuple(getattr(job, name) for name in draws) for job in jobs]
         assert len(list(groupby(keys))) == len(set(keys)) == 2 ** len(draws)
+
+
+@pytest.mark.filterwarnings("ignore::ricl_core.linear.ShortfallWarning")
+@pytest.mark.parametrize("optimiser", ["adam", "bfgs"])
+def test_a_model_is_trained_once_for_all_of_its_test_attacks(tmp_path, monkeypatch, optimiser):
+    sizes = OWN | {"seeds": 1, "depth": 2, "tasks": 64, "steps": 40, "test_tasks": 64, "device": "cpu"}
+    sizes |= {"optimiser": optimiser}
+    (usual,) = run_sweep(SyntheticSweep.parse(**sizes).jobs(), tmp_path / "usual")
+    trained, train_each = [], batches.train_each
+    monkeypatch.setattr(
+        batches, "train_each", lambda sets, *rest: trained.extend(sets) or train_each(sets, *rest)
+    )
+    sweep = SyntheticSweep.parse(**sizes | {"epsilon": "0, 0.3", "test_epsilon": "0, 0.3, 0.5"})
+    records = run_sweep(sweep.jobs(), tmp_path)
+    assert len(trained) == 2
+    by_attacks = {(own["config"]["epsilon"], own["config"]["test_epsilon"]): own for own in records}
+    assert list(by_attacks) == list(product([0, 0.3], [0, 0.3, 0.5]))
+    assert by_attacks[0.3, 0.3] | {"provenance": None} == usual | {"provenance": None}
+    clean, weak, strong = (by_attacks[0.3, test]["metrics"]["robust_error"] for test in (0, 0.3, 0.5))
+    assert usual["metrics"]["clean_error"] == clean < weak < strong
+
+
+@pytest.mark.parametrize(
+    ("kind", "attack", "message"), [(SyntheticSweep, [0.1, 5], "epsilon"), (DepthSweep, 0.1, "sweep.ipynb")]
+)
+def test_a_test_attack_that_cannot_be_used_is_refused(kind, attack, message):
+    with pytest.raises(ValueError, match=message):
+        kind.parse(test_epsilon=attack)
 
 
 def test_the_bayes_error_is_held_and_the_spectrum_kept():
