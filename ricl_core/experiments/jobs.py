@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 from typing import Any, Protocol
 
 from .records import FORMAT, Record, plain
-from .store import ALGORITHM
+from .store import algorithm
 
 
 class Job(Protocol):
@@ -39,5 +39,7 @@ class Stopwatch:
 def make_record(config: dict[str, Any], outcome: dict[str, Any], origin: dict[str, Any]) -> Record:
     """The record of work that has just finished. A ``provenance`` key in ``outcome`` adds to ``origin``."""
     finished = datetime.now(UTC).isoformat(timespec="seconds")
-    provenance = {**origin, "algorithm": ALGORITHM, "finished": finished, **outcome.pop("provenance", {})}
+    provenance = (
+        origin | {"algorithm": algorithm(config), "finished": finished} | outcome.pop("provenance", {})
+    )
     return plain({"format": FORMAT, "config": config, **outcome, "provenance": provenance})

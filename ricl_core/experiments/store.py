@@ -12,8 +12,12 @@ from .files import set_aside
 from .provenance import source_digest
 from .records import DamagedRecord, Record, check_model, plain, read_record, write_record
 
-# Raise this whenever a change alters what a run computes, so that older records are not reused.
-ALGORITHM = 1
+
+def algorithm(config: dict[str, Any]) -> int:
+    """The version of what a run computes. Raise it for the runs that a change alters, so that they are not reused."""
+    # `train` gives BFGS a second start. The study on images, which has a dataset, does not call it.
+    is_bfgs = config["method"] == "transformer" and config.get("optimiser") == "bfgs"
+    return 2 if is_bfgs and "dataset" not in config else 1
 
 
 class Store:
@@ -29,7 +33,7 @@ class Store:
             raise ValueError(f"output_dir must be a folder that can be written; {self.folder} is read-only.")
 
     def path(self, config: dict[str, Any], engine: str) -> Path:
-        identity = json.dumps([plain(config), engine, ALGORITHM], sort_keys=True)
+        identity = json.dumps([plain(config), engine, algorithm(config)], sort_keys=True)
         title = re.sub(r"[^\w-]", "_", f"{config['experiment']}-{config['method']}-seed{config['seed']}")
         return self.folder / f"{title}-{hashlib.sha256(identity.encode()).hexdigest()[:16]}.json"
 

@@ -77,7 +77,7 @@ def test_identity_is_config_engine_and_algorithm(tmp_path, monkeypatch):
         replace(JOB, test_epsilon=0),
     ]
     paths = {path(job.config, "numba") for job in jobs} | {path(JOB.config, "torch-cuda")}
-    monkeypatch.setattr(store, "ALGORITHM", store.ALGORITHM + 1)
+    monkeypatch.setattr(store, "algorithm", lambda config: 9)
     assert len(paths | {path(JOB.config, "numba")}) == 6
 
 
@@ -167,6 +167,25 @@ def test_the_format_1_fixture_opens_whole_and_keeps_its_name(tmp_path):
         store.Store(tmp_path).path(config, "numba").name
         == "demonstrations-transformer-seed0-c180f2528665225b.json"
     )
+
+
+@pytest.mark.parametrize(
+    ("folder", "recomputed"),
+    [
+        ("converged", {"transformer"}),
+        ("beyond_softmax", {"transformer"}),
+        ("demonstrations", set()),
+        ("images", set()),
+        ("beyond", set()),
+        ("rates", set()),
+    ],
+)
+def test_only_records_that_may_lack_the_second_start_of_bfgs_are_not_reused(tmp_path, folder, recomputed):
+    runs, path = ricl.load_records(ricl.recorded_results(folder)), store.Store(tmp_path).path
+    runs = runs[runs.experiment != "beyond"]  # which leaves that folder's study on images
+    assert len(runs)
+    renamed = {run.method for run in runs.itertuples() if path(run.config, run.engine).name != run.path.name}
+    assert renamed == recomputed
 
 
 def test_a_folder_loads_despite_an_editors_encoding_and_a_damaged_neighbour(tmp_path):
