@@ -33,6 +33,14 @@ class _Notice(event.Listener):
         pass
 
 
+def _compile(dispatcher: Any, types: tuple[Any, ...]) -> None:
+    try:
+        dispatcher.compile(types)
+    except (EOFError, UnpicklingError):  # a cache file was cut short
+        dispatcher.recompile()  # empties the cache's index
+        dispatcher.compile(types)
+
+
 def compiled(function: Callable[..., None], variant: int = 0, **options: Any) -> Callable[..., None]:
     """``function`` as machine code that releases the GIL. Functions made from one source differ in ``variant``."""
     # This names the cache's files, so a node never loads code that was made for another lane width.
@@ -44,15 +52,15 @@ def compiled(function: Callable[..., None], variant: int = 0, **options: Any) ->
         dispatcher = numba.njit(function, **options)
 
     def call(*arguments: Any) -> None:
+        nonlocal dispatcher
         with _lock:
             if not dispatcher.signatures:
                 types = tuple(map(numba.typeof, arguments))
                 with event.install_listener("numba:compile", _Notice()):
                     try:
-                        dispatcher.compile(types)
-                    except (EOFError, UnpicklingError):  # a cache file was cut short
-                        dispatcher.recompile()  # empties the cache's index
-                        dispatcher.compile(types)
+                        _compile(dispatcher, types)
+                    except OSError:  # the disk is full, or the cache's files are another user's
+                        dispatcher = dispatcher if dispatcher.signatures else numba.njit(function, **options)
         dispatcher(*arguments)
 
     return call

@@ -1,5 +1,6 @@
 """Numba's cache, on machines where it cannot be written, is damaged, or is shared."""
 
+import errno
 import os
 import sys
 from importlib.util import module_from_spec, spec_from_file_location
@@ -47,6 +48,26 @@ def test_a_cache_file_that_was_cut_short_is_made_again(new_process, tmp_path, su
     (file,) = tmp_path.rglob(f"*.{suffix}")
     file.write_bytes(file.read_bytes()[:kept])
     assert [new_process(), new_process()] == [(8, True), (8, False)]
+
+
+@pytest.mark.parametrize("cached", ["nothing", "a damaged file"])
+def test_it_runs_when_the_disk_is_full(new_process, tmp_path, monkeypatch, cached):
+    def full(*paths):
+        raise OSError(errno.EDQUOT, "Disk quota exceeded")
+
+    if cached != "nothing":
+        new_process()
+        next(tmp_path.rglob("*.nbi")).write_bytes(b"")
+    monkeypatch.setattr(os, "replace", full)  # the last step of each of Numba's writes
+    assert new_process()[0] == new_process()[0] == 8
+
+
+def test_it_runs_when_the_cache_cannot_be_read(new_process, tmp_path):
+    new_process()
+    (index,) = tmp_path.rglob("*.nbi")
+    index.unlink()
+    index.mkdir()  # which stops even root
+    assert new_process()[0] == 8
 
 
 @pytest.mark.skipif(os.name == "nt", reason="Windows finds the user's cache folder in another way")
