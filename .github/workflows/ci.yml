@@ -18,3 +18,12 @@ jobs:
           python-version: ${{ matrix.python }}
           cache: pip
       - run: bash .ci/run
+  lowest:
+    runs-on: ubuntu-latest
+    steps:
+      - uses: actions/checkout@v6
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.11"
+      - run: pip install uv
+      - run: bash .ci/lowest
