@@ -23,3 +23,4 @@ from .tables import (
     split_accuracies as split_accuracies,
     variant_table as variant_table,
 )
+from .updates import Updater as Updater

@@ -115,6 +115,21 @@ def test_an_empty_folder_is_filled_by_one_download(served, tmp_path):
     assert served == ["/packed.tar"]
 
 
+@pytest.mark.parametrize(("access", "mode"), [(0o755, 0o644), (0o770, 0o640), (0o700, 0o600)])
+def test_whoever_may_read_the_folder_may_read_the_download(served, tmp_path, access, mode):
+    (tmp_path / "data").mkdir()
+    (tmp_path / "data").chmod(access)
+    load_images("caltech256", tmp_path / "data")
+    assert (tmp_path / "data/packed.tar").stat().st_mode & 0o777 == mode
+
+
+def test_a_folder_of_other_data_sets_is_not_taken_for_this_one(served, tmp_path):
+    (tmp_path / "data/tiny-imagenet-200").mkdir(parents=True)
+    assert datasets.locate("caltech256", tmp_path / "data", shared=True) == tmp_path / "data/packed.tar"
+    assert datasets.locate("tiny_imagenet", tmp_path / "data", shared=True).name == "tiny-imagenet-200"
+    assert served == ["/packed.tar"]
+
+
 def test_a_dropped_connection_is_tried_again_under_a_progress_bar(served, cuts, tmp_path, capsys):
     cuts += [lambda: None] * 2
     (tmp_path / "data").mkdir()

@@ -1,15 +1,19 @@
+import copy
+import shutil
 from dataclasses import replace
 
 import numpy as np
 import pytest
 import torch
+from safetensors.torch import load_file
 
-from ricl_core.images import training
+from ricl_core.images import ImageParameters, Updater, training
 from ricl_core.images.evaluation import final_episodes, frozen_reader
 from ricl_core.images.features import Classes
 from ricl_core.images.model import SoftmaxTransformer
 from ricl_core.images.training import pretrain, rate_factor, training_engine
 from ricl_core.linear import pgd
+from tests.support import ROOT
 
 CPU = torch.device("cpu")
 
@@ -82,6 +86,44 @@ def test_training_resumes_after_a_kill_to_the_same_weights(split, small, tmp_pat
     assert sum(sitting["epochs"] for sitting in resumed.history["sittings"]) == 4
     assert len(epochs) == 4 + 4 + 1
     assert not list(tmp_path.glob("*checkpoint*"))
+
+
+def test_a_checkpoint_of_the_first_release_resumes_with_its_weights_and_moments(
+    split, small, tmp_path, monkeypatch
+):
+    (stored,) = (ROOT / "tests/fixtures/images-78ada96").iterdir()
+    shutil.copy(stored, tmp_path)
+    arrays, update, states = load_file(stored), Updater.update, []
+
+    def watched(updater, *given):
+        roles = updater.model.roles
+        states.append(copy.deepcopy((roles, updater.optimizer.state[roles])))
+        update(updater, *given)
+
+    monkeypatch.setattr(training, "training_engine", lambda device: "torch-cpu-float32")
+    monkeypatch.setattr(Updater, "update", watched)
+    trained = pretrain(split, replace(small, layers=1, hidden=4), 0.0, 0, tmp_path, CPU)
+    assert [sitting["epochs"] for sitting in trained.history["sittings"]] == [3, 1]
+    roles, moments = states[0]
+    assert torch.equal(roles, arrays["model/roles"])
+    assert all(torch.equal(moments[name], arrays[f"0/{name}"]) for name in ("step", "exp_avg", "exp_avg_sq"))
+
+
+def test_a_gradient_that_overflows_stops_training_before_any_checkpoint(split, small, tmp_path, monkeypatch):
+    rows = [np.full_like(own, np.inf) for own in split.pretraining.train]
+    monkeypatch.setattr(training, "CHECKPOINT_SECONDS", 0)
+    with pytest.raises(RuntimeError, match="not finite"):
+        pretrain(
+            replace(split, pretraining=replace(split.pretraining, train=rows)), small, 0.0, 0, tmp_path, CPU
+        )
+    assert not list(tmp_path.glob("*.safetensors"))
+
+
+def test_batch_changes_the_transformers_runs_and_no_others():
+    usual, other = (ImageParameters.parse(**given).jobs() for given in ({}, {"batch": "32"}))
+    assert {job.protocol.batch for job in other} == {32}
+    changed = {ours.method for ours, theirs in zip(usual, other, strict=True) if ours.config != theirs.config}
+    assert changed == {"transformer"}
 
 
 def test_adversarial_training_starts_from_the_standard_model(split, small, tmp_path):
