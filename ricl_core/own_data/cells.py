@@ -66,7 +66,7 @@ def truth(cell: Any) -> float:
 def seconds(cell: Any) -> float:
     """The length of a duration, or NaN for anything else. A bare number has no unit, so it is not one."""
     spelt = text(cell).casefold()
-    return pd.Timedelta(spelt).total_seconds() if re.fullmatch(DURATION, spelt) else math.nan
+    return pd.Timedelta(spelt) / pd.Timedelta(seconds=1) if re.fullmatch(DURATION, spelt) else math.nan
 
 
 def faults_in(table: pd.DataFrame, places: list[int], is_wrong: np.ndarray, needed: str) -> list[str]:

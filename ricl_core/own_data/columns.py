@@ -11,7 +11,13 @@ import pandas as pd
 from ..extras import require
 from .cells import DURATION, NUMBER_GAPS, Parser, faults_in, fold, number, seconds, truth, words
 
-USABLE = ("number", "truth", "duration", "category")  # any other kind says why a column is left out
+# The kinds that a model can use, and what each cell must then be. Any other kind says why a column is left out.
+USABLE = {
+    "number": "a finite number",
+    "truth": "a finite number",
+    "duration": "a duration",
+    "category": "a word",
+}
 MAX_CATEGORIES = 50
 _LARGEST = 1e60  # products of a few such values still fit in a float
 _FEW = 10  # up to this many values, such as 1, 2 and 3+, may be the names of categories
@@ -25,7 +31,7 @@ _ID_NAME = re.compile(rf"(.*\W)?id|id .*|index|row ?(names?|number)|{_NO_NAME}")
 
 
 def as_frame(rows: Any) -> pd.DataFrame:
-    """An array, a list or a data frame as the last. Text stays text, and a masked cell is a gap."""
+    """The caller's rows as a data frame. Text stays text, and a masked cell is a gap."""
     if isinstance(rows, list | tuple):
         rows = np.ma.asarray(rows, dtype=object)  # or one word would turn every number into text
     if not isinstance(rows, pd.DataFrame) or rows.empty:
@@ -61,13 +67,15 @@ def column_kinds(
             kinds[place] = "identifiers"
 
     faults = []
+    counters: list[int] = []
     for block, values in number_blocks(table, kinds, parse):
         is_word = np.isinf(values)
-        faults += faults_in(table, block, is_word, needed_in(kinds[block[0]]))
+        faults += faults_in(table, block, is_word, USABLE[kinds[block[0]]])
         faults += faults_in(table, block, ~is_word & (abs(values) > _LARGEST), f"a size below {_LARGEST:g}")
         kinds |= dict.fromkeys(compress(block, np.isnan(values).all(axis=0)), "no values")
-        if len(kinds) > 1:  # a lone column is the feature, even if it runs 1, 2, 3
-            kinds |= dict.fromkeys(compress(block, _count_rows(values)), "identifiers")
+        counters += compress(block, _count_rows(values))
+    if len(counters) < min(len(kinds), 4):  # a table that has no other columns, or many such, holds ranks
+        kinds |= dict.fromkeys(counters, "identifiers")
 
     notes = [
         f"{names[place] or f'column {place + 1}'!r} was left out, since it holds {kind}."
@@ -77,10 +85,6 @@ def column_kinds(
     if len(notes) == len(kinds):
         faults.append(" ".join(["A column of numbers or categories is needed.", *notes]))
     return kinds, notes, faults
-
-
-def needed_in(kind: str) -> str:
-    return "a duration" if kind == "duration" else "a finite number"
 
 
 def number_blocks(

@@ -19,6 +19,7 @@ from .table import MAX_LINE, MAX_VALUES, check_size, label_key
 
 _HEADER_WITHIN = 30  # rows
 _SAMPLE = 1000  # lines that are looked at before the rest is read
+_CHUNK = 2**20  # cells; read all at once, a file takes five times the memory of its numbers
 _MAY_BE_GROUPED = re.compile(r"\s*[-+−]?[1-9]\d{0,2}[.,]\d{3}\s*")
 # Before 3.1, pandas drops the last digits of a long number unless it is told not to. Later ones warn if told.
 _IS_INEXACT = tuple(map(int, pd.__version__.split(".")[:2])) < (3, 1)
@@ -40,7 +41,8 @@ class Reading:
 
     def place(self, name: str, names: Sequence[str]) -> int:
         """Where the column that the reader named is."""
-        folded, wanted = list(map(fold, names)), fold(name if self.header else f"column {name}")
+        folded = list(map(fold, names))
+        wanted = fold(name if self.header else f"column {name}")
         if (count := folded.count(wanted)) != 1:
             found = f"the header has {count}: {list(names)!r:.400}"
             raise ValueError(f"One column named {name!r} is needed; {found}. {_NO_HEADER}")
@@ -60,21 +62,21 @@ def read_csv(file: IO[str], reading: Reading, separators: str = "\t;,| ") -> pd.
     features = reading.features(names)
     rows, widest = _data_rows(_records(file, separator), top, len(names), features)
     columns = {place: [cells[place] for cells in sample[top:] if len(cells) > place] for place in features}
-    reading.decimal = decimal = _decimal_mark(columns.values(), separator, reading.thousands)
+    reading.decimal = _decimal_mark(columns.values(), separator, reading.thousands)
     numeric = [
         place
         for place, column in columns.items()
-        if all(cell in GAPS or math.isfinite(number(cell, decimal)) for cell in column)
+        if all(cell in GAPS or math.isfinite(number(cell, reading.decimal)) for cell in column)
         and not is_id_name(names[place])  # identifiers stay as they were written, with any leading zeros
         and not any(re.match(r"0\d", cell) for cell in column)
     ]
     file.seek(0)
     list(islice(_records(file, separator), top))  # leaves the file just below the header
     with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):  # a word far down
-        cells: Any = pd.read_csv(
+        chunks = pd.read_csv(
             file,
             sep=separator,
-            decimal=decimal,
+            decimal=reading.decimal,
             names=range(widest),
             nrows=rows[-1] - top,
             dtype=dict.fromkeys({*range(widest)} - {*numeric}, str),
@@ -82,12 +84,14 @@ def read_csv(file: IO[str], reading: Reading, separators: str = "\t;,| ") -> pd.
             keep_default_na=False,
             skipinitialspace=True,
             skip_blank_lines=False,
+            chunksize=1 + _CHUNK // widest,
             **_EVERY_DIGIT,
         )
+        cells = pd.concat(chunk.copy() for chunk in chunks)  # a copy joins the columns in one block of memory
     cells.index += top + 1
     if top > 1:
         reading.notes.append(f"The header is row {top}. What stands above it was skipped as a title.")
-    if decimal == ",":
+    if reading.decimal == ",":
         reading.notes.append("The decimal mark was taken to be a comma.")
     return cells.iloc[:, : len(names)].loc[rows].set_axis(names, axis=1)
 
@@ -161,10 +165,13 @@ def _data_rows(
     records: Iterator[list[str]], top: int, width: int, features: list[int]
 ) -> tuple[list[int], int]:
     """The numbers of the rows with data, and the most cells in any. pandas would let a row's cells slip."""
-    rows, faults, widest = [], [], width
+    rows = []
+    faults = []
+    widest = width
     check_size(0, len(features))
     for row, cells in islice(enumerate(records, 1), top, None):
-        if row * (widest := max(widest, len(cells))) > 4 * MAX_VALUES:
+        widest = max(widest, len(cells))
+        if row * widest > 4 * MAX_VALUES:
             raise ValueError(f"The size limit is {4 * MAX_VALUES:,} cells, counting empty and unused ones.")
         if any(map(str.strip, cells)):
             rows.append(row)

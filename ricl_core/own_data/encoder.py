@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from .cells import Parser, faults_in, number, words
-from .columns import column_kinds, needed_in, number_blocks
+from .columns import USABLE, column_kinds, number_blocks
 
 _NO_FILL = "A gap cannot be filled in a column where the model's own table had none."
 _MEANINGS = {
@@ -43,16 +43,14 @@ class Column:
     def one_hot(self, cells: pd.Series) -> np.ndarray:
         """The features of a column of categories, (n, k)."""
         written = words(cells, self.exact)
-        for word in set(written) - set(self.categories):
-            # pandas reads the code 01 as the number 1, unless another row holds a word.
+        is_text = np.array([isinstance(cell, str) for cell in cells], bool)
+        for word in set(written[~is_text]) - set(self.categories):
+            # pandas reads the code 01 as the number 1 unless another row holds a word, and NumPy writes a gap as nan.
             same = [
-                name
-                for name in self.categories
-                if number(name) == number(word) or (word, name) == ("", "nan")
+                name for name in self.categories if number(name) == number(word) or name == (word or "nan")
             ]
             if len(same) == 1:
-                is_parsed = np.array([not isinstance(cell, str) for cell in cells])
-                written[(written == word) & is_parsed] = same[0]
+                written[~is_text & (written == word)] = same[0]
         if self.fill is not None:  # stored models may have one, and it stands in for unseen categories too
             written = written.where(written.isin(self.categories), self.fill)
         if unseen := sorted(set(written) - set(self.categories)):
@@ -148,7 +146,7 @@ def describe(encoder: Any, columns: Any) -> list[str]:  # until the estimator ca
 
 
 def encode(encoder: Any, table: Any, parse: Parser = number) -> np.ndarray:
-    """The features (n, d) of the table's rows, in a new array. No row's depend on another row."""
+    """The features (n, d) of the table's rows, in a new array. A row's features depend on no other row."""
     if isinstance(table, list):  # until the estimator calls learn_encoder
         encoder, table = dict(enumerate(encoder)), pd.concat(table, axis=1)
     source = sources(encoder)
@@ -160,7 +158,7 @@ def encode(encoder: Any, table: Any, parse: Parser = number) -> np.ndarray:
         fills = np.array([encoder[place].fill for place in block], float)  # NaN for None
         values = np.where(np.isnan(values), fills, values)
         features[:, [feature_of[place] for place in block]] = values
-        faults += faults_in(table, block, ~np.isfinite(values), needed_in(kinds[block[0]]))
+        faults += faults_in(table, block, ~np.isfinite(values), USABLE[kinds[block[0]]])
     if faults:
         raise ValueError("\n".join([*faults, _NO_FILL] if np.isnan(features).any() else faults))
     for place, column in encoder.items():

@@ -3,6 +3,10 @@ import pandas as pd
 import pytest
 
 from ricl_core.own_data import fit_mixture, read_table, switch_lengths
+from ricl_core.own_data.encoder import encode, learn_encoder, sources
+
+RANDOM = np.random.default_rng(0)
+SPARSE = RANDOM.choice(10**6, 120, replace=False)
 
 
 @pytest.fixture
@@ -87,6 +91,14 @@ def test_all_faults_are_reported_at_once(read, pets):
         (["3 Jan 2024", "4 Feb 2024"], []),
         ([f"PC {i}" if i % 4 == 0 else str(1000 + i) for i in range(120)], []),
         ([""], []),
+        ([f"{1 + i % 31}{'ABCDEF'[i % 6]}" for i in range(120)], []),
+        ([f"{1 + i % 59}{'AB'[i % 2]}" for i in range(120)], []),
+        ([f"{1000 + 7 * i} {'ABC'[i % 3]}{'XYZW'[i % 4]}" for i in range(120)], []),
+        (
+            [f"{row}{seat}" for row in range(1, 7) for seat in "AB"],
+            [f"x={r}{s}" for r in range(1, 7) for s in "ab"],
+        ),
+        (["3 days", "7 days", "never"], ["x=3 days", "x=7 days", "x=never"]),
     ],
 )
 def test_what_a_column_is_taken_for(read, pets, cells, features):
@@ -101,7 +113,14 @@ def test_spellings_that_are_merged_are_named(read, pets):
 
 @pytest.mark.parametrize(
     "cells",
-    [[f"${i}" for i in range(30)], [*"12345" * 23, "good"], [*["unknown"] * 70, *map(str, range(50))]],
+    [
+        [f"${i}" for i in range(30)],
+        [f"{i} {'kg' if i % 2 else 'g'}" for i in range(30)],
+        [f"{i}F" for i in range(30)],
+        [*map(str, range(30)), "3 days"],
+        [*"12345" * 23, "good"],
+        [*["unknown"] * 70, *map(str, range(50))],
+    ],
 )
 def test_numbers_with_words_are_not_mistaken_for_categories(read, pets, cells):
     with pytest.raises(ValueError, match="column 'x': a finite number is needed"):
@@ -115,3 +134,82 @@ def test_a_word_far_down_a_long_file_is_found(read):
     frame = pd.DataFrame(cells, columns=["mass", "label"])
     with pytest.raises(ValueError, match=r"^Row 300001, column 'mass'.*'heavy'.\nWrite"):
         read(frame)
+
+
+@pytest.mark.parametrize(
+    ("name", "cells", "is_feature"),
+    [
+        ("rownames", np.arange(120), False),
+        ("X", np.arange(1, 121), False),
+        ("no", RANDOM.permutation(240)[:120], False),  # half of a shuffled table
+        ("case", np.r_[1001:1061, 2001:2061], False),
+        ("case", np.where(np.arange(120) % 9, np.arange(120), np.nan), False),
+        ("patient_id", np.arange(120) // 4, False),
+        ("Patient-ID", SPARSE, False),
+        ("id_customer", SPARSE, False),
+        ("lipid", SPARSE, True),
+        ("amount_paid", SPARSE, True),
+        ("ID", SPARSE / 7, True),
+        ("index", SPARSE / 7, True),
+        ("has_id", SPARSE % 2 == 0, True),
+        ("id_type", SPARSE % 3, True),
+        ("age", 18 + np.arange(120) % 70, True),
+        ("dose", np.linspace(0, 1, 120), True),
+    ],
+)
+def test_an_identifier_is_known_by_what_it_holds(read, pets, name, cells, is_feature):
+    table = read(pets[["mass", "label"]].assign(**{name: cells}))
+    assert table.columns == (["mass", name] if is_feature else ["mass"])
+    assert ("id" in table.origin) != is_feature
+
+
+def test_a_counter_keeps_its_zeros_as_an_identifier(read, pets):
+    tags = [f"{i:04}" for i in range(len(pets))]
+    assert read(pets[["mass", "label"]].assign(tag=tags)).origin["id"].tolist() == tags
+
+
+@pytest.mark.parametrize("columns", [1, 2, 6])
+def test_a_table_of_ranks_keeps_them(columns):
+    ranks = pd.DataFrame(np.random.default_rng(0).normal(size=(40, columns))).rank()
+    assert list(learn_encoder(ranks)[0]) == list(range(columns))
+
+
+@pytest.mark.parametrize("cell", [list, np.array, lambda pair: {"first": pair[0]}])
+@pytest.mark.parametrize("distinct", [2, 120])
+def test_a_column_of_lists_is_left_out(pets, tmp_path, cell, distinct):
+    frame = pets[["mass", "label"]].assign(tags=[cell([i % distinct, 1]) if i else None for i in range(120)])
+    frame.to_parquet(tmp_path / "table.parquet")
+    table = read_table(tmp_path / "table.parquet")
+    assert table.columns == ["mass"] and "'tags' was left out, since it holds lists." in table.notes
+
+
+@pytest.mark.parametrize("step", [90, 86_400, -5000.5])
+def test_durations_are_seconds_in_every_format(read, pets, tmp_path, step):
+    lengths = step * np.where(np.arange(120) == 7, np.nan, np.arange(120) % 40)
+    frame = pets[["label"]].assign(wait=pd.to_timedelta(lengths, unit="s"))
+    frame.to_parquet(tmp_path / "table.parquet")
+    table = read(frame)
+    np.testing.assert_array_equal(np.delete(table.features, 7), np.delete(lengths, 7))
+    assert table.features[7] == np.nanmedian(lengths[table.learnt_from])
+    assert read_table(tmp_path / "table.parquet").fingerprint == table.fingerprint
+    assert not switch_lengths(table.encoder, np.ones(1))
+    with pytest.raises(ValueError, match="column 'wait': a duration is needed; got '5'"):
+        encode({0: table.encoder[0]}, pd.DataFrame({"wait": [5]}))
+
+
+def test_each_feature_leads_back_to_its_column_and_the_frame_is_untouched(pets):
+    before = pets.copy()
+    with pytest.warns(UserWarning, match="'name'.*'arrived'.*'customerid'"):
+        encoder, _ = learn_encoder(pets)
+    encode(encoder, pets)[:] = 0
+    assert list(pets.columns[sources(encoder)]) == ["mass", "lipid", "indoor", *["coat"] * 4, "label"]
+    pd.testing.assert_frame_equal(pets, before)
+
+
+def test_columns_keep_their_order_across_blocks(monkeypatch):
+    monkeypatch.setattr("ricl_core.own_data.columns._BLOCK", 20)
+    x = np.random.default_rng(0).normal(size=(9, 8))
+    x[2, 5] = np.nan
+    frame = pd.DataFrame(x).astype({1: object, 4: object})
+    features = encode(learn_encoder(frame)[0], frame)
+    np.testing.assert_array_equal(features, np.nan_to_num(x, nan=np.nanmedian(x[:, 5])))

@@ -1,5 +1,6 @@
 import io
 import re
+from datetime import timedelta
 from zipfile import ZipFile
 
 import numpy as np
@@ -271,3 +272,72 @@ def test_a_damaged_file_is_called_so(tmp_path, suffix):
         path.write_bytes(damaged)
         with pytest.raises(ValueError, match="is damaged"):
             read_table(path)
+
+
+@pytest.mark.parametrize("marks", [{}, {"sep": ";", "decimal": ","}])
+def test_a_number_keeps_every_digit(read, tmp_path, marks):
+    assert read(CLEAN.replace("1500", "0.000000000000000125730")).features[2, 1] == 1.2573e-16
+    x = np.random.default_rng(0).normal(size=(200, 3)) * [1, 1e-3, 1e9]
+    frame = pd.DataFrame(x, columns=list("abc")).assign(label=[0, 1] * 100)
+    frame.to_parquet(tmp_path / "table.parquet")
+    table = read(frame.to_csv(index=False, **marks))
+    assert table.features.tolist() == x.tolist()
+    assert table.fingerprint == read_table(tmp_path / "table.parquet").fingerprint
+
+
+def test_a_file_read_in_chunks_gives_the_same_table(read, monkeypatch):
+    monkeypatch.setattr("ricl_core.own_data.csv_files._CHUNK", 3)
+    table = read(SAVED["excel with empty rows"])
+    assert table.features.tolist() == NUMBERS and table.origin["row"].tolist() == [2, 5, 6, 9, 10, 13]
+
+
+@pytest.fixture
+def read_sheet(tmp_path):
+    def read_sheet(cells=(), merged=(), rows=None, xml=(b"", b""), **options):
+        """FRAME in a workbook, with some cells changed or merged, and a replacement in its XML."""
+        book = openpyxl.Workbook()
+        for row in rows or [list(FRAME), *FRAME.to_numpy().tolist()]:
+            book.active.append(row)
+        for cell in cells:
+            book.active[cell] = cells[cell]
+        for area in merged:
+            book.active.merge_cells(area)
+        book.save(saved := io.BytesIO())
+        with ZipFile(saved) as plain, ZipFile(tmp_path / "table.xlsx", "w") as edited:
+            for name in plain.namelist():
+                edited.writestr(name, re.sub(*xml, plain.read(name)))
+        return read_table(tmp_path / "table.xlsx", **options)
+
+    return read_sheet
+
+
+def test_a_merged_cell_fills_its_range(read_sheet):
+    table = read_sheet({"C5": "dog"}, merged=["B2:B4", "A7:B7", "C2:C4", "C5:C7"])
+    assert table.features.T.tolist() == [[5.1, 4.9, 4.75, 6.3, 5.8, 7.125], [12, 12, 12, 0.001, 2, 7.125]]
+    assert table.labels.tolist() == ["cat"] * 3 + ["dog"] * 3
+
+
+def test_cells_that_are_merged_for_looks_change_nothing(read_sheet):
+    rows = [["Pets"], *([a, None, b, c] for a, b, c in [list(FRAME), *FRAME.to_numpy().tolist()])]
+    merged = ["A1:E1", *(f"{left}{row}:{right}{row}" for left, right in ("AB", "DE") for row in range(2, 9))]
+    assert read_sheet(rows=rows, merged=[*merged, "H20:J22"]).features.tolist() == NUMBERS
+
+
+@pytest.mark.parametrize("value", [b"<v/>", b"", b"<v>0</v>"], ids=["openpyxl", "no element", "XlsxWriter"])
+def test_a_formula_with_no_stored_value_is_refused_where_it_is_used(read_sheet, value):
+    options = {"cells": {"B4": "=A4*2"}, "xml": (rb"<v ?/>|<v></v>", value)}
+    with pytest.raises(ValueError, match=r"(?s)Row 4, column 'mass': a stored value is needed.*recalculate"):
+        read_sheet(**options)
+    assert read_sheet(**options, ignore=["mass"]).columns == ["length"]
+
+
+def test_a_formulas_stored_value_is_read(read_sheet):
+    stored = (rb"<f>(\d+)</f>(<v ?/>|<v></v>)", rb"<f>\1</f><v>\1</v>")
+    assert read_sheet({"B4": "=7", "B5": "=0"}, xml=stored).features[2:4, 1].tolist() == [7, 0]
+    empty_text = (rb'(<c r="B4")[^>]*>', rb'\1 t="str">')
+    assert "Missing cells (1)" in read_sheet({"B4": '=""'}, xml=empty_text).notes[-1]
+
+
+def test_a_workbooks_durations_are_seconds(read_sheet):
+    table = read_sheet({f"B{2 + i}": timedelta(hours=7 * i, seconds=30) for i in range(6)})
+    assert table.features[:, 1].tolist() == [7 * 3600 * i + 30 for i in range(6)]
