@@ -4,12 +4,10 @@ import hashlib
 import io
 import json
 import re
-from contextlib import suppress
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 import torch
 from torch import Tensor, nn
@@ -18,20 +16,17 @@ from . import images
 from .experiments.files import replacing
 from .experiments.jobs import make_record
 from .experiments.provenance import environment
-from .experiments.records import DamagedRecord, Record, check_model, plain, read_record
+from .experiments.records import DamagedRecord, check_model, plain, read_record
 from .experiments.store import Store
 from .linear.model import LinearTransformer
 from .linear.pretrained import PretrainedTransformer
 from .linear.scoring.models import uncompiled
 from .linear.scoring.score import Score
-from .own_data.encoder import Column
 from .own_data.jobs import LATEST
 from .own_data.predictor import Predictor, pretrained
-from .theory import GaussianMixture
 from .theory.checks import real_number, whole_number
 
 _METRICS = ("clean_error", "robust_error", "standard_error", "cosine", "overflows", "attack")
-_METHOD_BY_KEY = {"coefficients": "transformer", "P": "unrestricted_transformer", "module": "module"}
 _SOFTMAX = "ricl_core.images.model"  # named and not imported, since it needs the images extra
 _IMAGE_RUNS, _IMAGE_WEIGHTS = ("images", "certified_images"), {"weights", "step_sizes"}
 _COLUMNS = {"training", "path", "provenance", "module", "coefficients", "P", "Q"}  # of load_records
@@ -49,7 +44,8 @@ def save_model(
 ) -> Path:
     """Write a record of a model and its score, and return its path. No other record is replaced.
 
-    A ``LinearTransformer``'s weights go in the record. Those of any other module go in a file beside it.
+    The weights of a ``LinearTransformer``, or of what ``pretrain`` gives, go in the record. Those of any other
+    module go in a file beside it.
 
     Args:
         model: any torch module.
@@ -78,9 +74,11 @@ def save_model(
         raise ValueError(f"settings must be numbers, text, lists or arrays; {error}.") from error
 
     model, store = uncompiled(model), Store(folder)
-    weights = _keep_weights(model, store.folder / re.sub(r"[^\w-]", "_", str(name)))
-    method = next(_METHOD_BY_KEY[key] for key in weights)
-    if "depth" in settings and method == "transformer" and settings["depth"] != model.depth:
+    if type(model) in (LinearTransformer, PretrainedTransformer):  # a subclass would need its code
+        method, weights = model.as_record()  # type: ignore[operator]
+    else:
+        method, weights = "module", _keep_beside(model, store.folder / re.sub(r"[^\w-]", "_", str(name)))
+    if "depth" in settings and "coefficients" in weights and settings["depth"] != model.depth:
         raise ValueError(f"depth must be the model's, {model.depth}; got {settings['depth']!r}.")
     metrics = {key: getattr(score, key) for key in _METRICS}
     # The digest keeps apart the records of models that differ in nothing else.
@@ -89,11 +87,9 @@ def save_model(
     return store.save(make_record(config, {"metrics": metrics, **weights}, environment("user")))
 
 
-def _keep_weights(model: nn.Module, stem: Path) -> dict[str, Any]:
-    """The keys of a record that hold ``model``. Weights that do not go in them are written to a file."""
+def _keep_beside(model: nn.Module, stem: Path) -> dict[str, Any]:
+    """Write the weights to a file, and return the keys of a record that lead to it."""
     state = {key: tensor.detach().cpu() for key, tensor in model.state_dict().items()}
-    if type(model) is LinearTransformer:
-        return plain({key: tensor.tolist() for key, tensor in state.items()})
     torch.save(state, content := io.BytesIO())
     digest = hashlib.sha256(content.getvalue()).hexdigest()
     with replacing(path := Path(f"{stem}-weights-{digest[:16]}.pt")) as draft:
@@ -126,7 +122,11 @@ def load_model(path: str | Path, into: nn.Module | None = None) -> Any:
         if "module" in record:
             return _module(record["module"], path, into)
         is_image_model = record["config"]["experiment"] in _IMAGE_RUNS and record.keys() & _IMAGE_WEIGHTS
-        model = _image_model(record, path) if is_image_model else _predictor(record, path)
+        model: Any = (
+            images.ImageModel.from_record(record, path)
+            if is_image_model
+            else Predictor.from_record(record, path)
+        )
     except (LookupError, TypeError) as error:
         raise DamagedRecord(f"{path} is damaged in its weights or their settings: {error!r}.") from error
     if model.transformer is None and (into is not None or "rule" not in record):
@@ -134,79 +134,24 @@ def load_model(path: str | Path, into: nn.Module | None = None) -> Any:
     return model if into is None else _filled(into, model.transformer.state_dict(), path)
 
 
-def _predictor(record: Record, path: Path) -> Any:
-    config, transformer = record["config"], None
-    is_pretrained = config["experiment"] == "pretrain" or config["method"] == "pretrained"
-    try:
-        if record.get("coefficients"):
-            kind = PretrainedTransformer if is_pretrained else LinearTransformer
-            transformer = kind.from_coefficients(record["coefficients"])
-        elif "P" in record or "Q" in record:
-            transformer = LinearTransformer.from_matrices(record["P"], record["Q"])
-    except ValueError as error:
-        raise DamagedRecord(f"{path} is damaged in its weights: {error}") from error
-    model = pretrained(transformer) if type(transformer) is PretrainedTransformer else Predictor(transformer)
-    with suppress(KeyError, TypeError, ValueError):  # a reader's own job need not say what it trained on
-        length = int(config.get("demonstrations") or config["test_demonstrations"])
-        model = replace(model, trained_on=(GaussianMixture(**config["mixture"]), length))
-    if config["experiment"] != "your_data":
-        return model
-    return replace(
-        model,
-        classes=(config["classes"][0], config["classes"][1]),
-        columns=tuple(config["columns"]),
-        centre=np.array(record["rule"]["centre"], float),
-        scale=np.array(record["rule"]["scale"], float),
-        direction=np.array(record["rule"]["direction"], float),
-        threshold=record["rule"].get("threshold", 0.0),
-        priors=config.get("priors", "equal"),
-        radius=config["radius"] if config["epsilon"] else 0.0,
-        encoder=tuple(Column(**part) for part in config.get("encoder", ())),
-    )
-
-
-def _module(module: dict[str, Any], path: Path, into: nn.Module | None) -> nn.Module:
-    """The weights of ``save_model``'s file, in ``into`` or a softmax model. Reading them runs no code."""
-    if into is None and "protocol" in module:
-        into = images.SoftmaxTransformer(images.Protocol(**module["protocol"]))
-    if into is None:
-        raise ValueError(
-            f"{path} holds the weights of a {module['class']}, and not its code. Build one, and call "
-            "load_model(path, into=that)."
-        )
+def _module(module: dict[str, Any], path: Path, into: nn.Module | None) -> Any:
+    """The weights of ``save_model``'s file, in ``into`` or a model of ours. Reading them runs no code."""
     file = path.with_name(Path(module["file"]).name)
     if not file.is_file():
         raise ValueError(f"{path} needs its weights beside it, in {file.name}; that file is missing.")
     if hashlib.sha256(content := file.read_bytes()).hexdigest() != module["sha256"]:
         raise DamagedRecord(f"{file} is damaged: it does not match the checksum in {path.name}.")
-    return _filled(into, torch.load(io.BytesIO(content), map_location="cpu", weights_only=True), path)
-
-
-def _image_model(record: Record, path: Path) -> Any:
-    """Its files are sought in the record's ``cache_dir``, beside the record, and in a ``cache`` folder there."""
-    config, places = record["config"], (record.get("cache_dir", "cache"), ".", "cache")
-    folders = list(dict.fromkeys((path.parent / place).resolve() for place in places))
-    protocol = images.Protocol(**config["protocol"], epochs=config["epochs"])
-    if config["method"] == "diagonal_transformer":
-        width, rows = protocol.components, record["step_sizes"]
-        if len(rows) != record["selection"]["chosen"] or {len(row) for row in rows} != {width}:
-            raise DamagedRecord(f"{path} is damaged: it does not have {width} step sizes for each layer.")
-        learner = images.DiagonalTransformer(len(rows), torch.ones(width), config["epsilon"] * width**0.5)
-        learner.start = torch.tensor(rows)  # an untrained learner's factors are all 1
-        return images.ImageModel(learner, config, folders).eval()
-    if not (holders := [folder for folder in folders if (folder / record["weights"]).is_file()]):
-        raise ValueError(
-            f"Needed the weights of {path}, but {record['weights']} is not in {' or '.join(map(str, folders))}. "
-            "Copy it and its pca-*.safetensors there from the run's cache_dir. The book's recorded runs come "
-            "without weights: notebooks/reproduce/images.ipynb trains them."
-        )
-    from .images.training import load_weights  # it needs the images extra
-
-    try:
-        load_weights(transformer := images.SoftmaxTransformer(protocol), holders[0] / record["weights"])
-    except DamagedRecord as damage:
-        raise DamagedRecord(f"{damage} To train it again, remove {path} and repeat the run.") from damage
-    return images.ImageModel(transformer, config, [holders[0], *folders]).eval()
+    state = torch.load(io.BytesIO(content), map_location="cpu", weights_only=True)
+    if into is not None:
+        return _filled(into, state, path)
+    if "protocol" in module:
+        return _filled(images.SoftmaxTransformer(images.Protocol(**module["protocol"])), state, path)
+    if module["class"] == "PretrainedTransformer":  # as stored before these went in the record
+        return pretrained(PretrainedTransformer(**state))
+    raise ValueError(
+        f"{path} holds the weights of a {module['class']}, and not its code. Build one, and call "
+        "load_model(path, into=that)."
+    )
 
 
 def _filled(model: nn.Module, state: dict[str, Tensor], path: Path) -> nn.Module:

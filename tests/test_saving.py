@@ -173,7 +173,7 @@ def test_a_predictor_that_254d3ca_stored_predicts_the_same(name):
     np.testing.assert_allclose(radii, LATER_ANSWERS[name]["radii"], rtol=1e-10)
 
 
-@pytest.mark.parametrize("name", ["pretrain"])
+@pytest.mark.parametrize("name", ["pretrain", "mine"])  # by the notebook, and by save_model
 def test_a_model_that_254d3ca_pretrained_reads_a_prompt_as_it_did(name):
     model = ricl.load_model(next(LATER.glob(f"{name}-*.json"))).transformer
     direction = model.directions([1, 0.5, 0.2], np.diag([2, 0.5, 0.1]), 0.3, 100)

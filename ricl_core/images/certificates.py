@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import torch
 from torch import Tensor
-from torch.nn.functional import normalize
 
+from ..linear.rules import LinearRule, unit
 from ..linear.tokens import Tokens
 
 SMOOTHING = 0.25  # the width of a smoothed step, in standard deviations of a prompt's positions
@@ -21,8 +21,7 @@ def centred(episodes: Tokens) -> Tokens:
 
 def positions(points: Tensor, directions: Tensor) -> Tensor:
     """How far points (T, M, d) lie along their task's direction (T, d). A zero direction gives zeros."""
-    unit = normalize(directions, dim=-1, eps=torch.finfo(directions.dtype).tiny)
-    return (unit[:, None] @ points.mT)[:, 0]
+    return LinearRule(unit(directions)).scores(points)
 
 
 def deviations(along: Tensor) -> Tensor:
@@ -51,14 +50,17 @@ def polished(episodes: Tokens, directions: Tensor, radius: float, trust: Tensor)
 
     Means and covariances miss the shape of a class, which this count sees. `trust` (d,) scales each component's step.
     """
-    x, y, unit = episodes.x, episodes.y, normalize(directions, dim=-1)
-    thresholds, width = fitted_thresholds(episodes, unit, radius), SMOOTHING * deviations(positions(x, unit))
+    x, y, normal = episodes.x, episodes.y, unit(directions)
+    thresholds, width = (
+        fitted_thresholds(episodes, normal, radius),
+        SMOOTHING * deviations(positions(x, normal)),
+    )
     for _ in range(POLISH_STEPS):
-        certified = torch.sigmoid((y * (positions(x, unit) - thresholds) - radius) / width)
+        certified = torch.sigmoid((y * (positions(x, normal) - thresholds) - radius) / width)
         slope = ((y * certified * (1 - certified) / width)[:, None] @ x)[:, 0] / x.shape[1]
-        sideways = slope - unit * (slope * unit).sum(dim=-1, keepdim=True)
-        unit = normalize(unit + POLISH_RATE * trust * sideways, dim=-1)
-    return unit
+        sideways = slope - normal * (slope * normal).sum(dim=-1, keepdim=True)
+        normal = unit(normal + POLISH_RATE * trust * sideways)
+    return normal
 
 
 def certified_radii(episodes: Tokens, directions: Tensor, thresholds: Tensor | float = 0.0) -> Tensor:

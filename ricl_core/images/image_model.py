@@ -3,18 +3,22 @@
 import math
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
+from ..experiments.records import DamagedRecord, Record
 from ..linear.tensors import check_labels
 from .cache import cache_path
 from .features import features_key, keep_pca
+from .learner import DiagonalTransformer
+from .model import SoftmaxTransformer
 from .pca import PCA
 from .pictures import ImageSet, Picture, as_rows
 from .protocol import Protocol
+from .training import load_weights
 
 
 class ImageModel(nn.Module):
@@ -33,6 +37,31 @@ class ImageModel(nn.Module):
         files = [cache_path(folder, "pca", key) for folder in folders]
         self.pca_file = files[0]
         self.pca = next(filter(None, (PCA.saved(file, self.protocol.components) for file in files)), None)
+
+    @classmethod
+    def from_record(cls, record: Record, path: Path) -> Self:
+        """Its files are sought in the record's ``cache_dir``, beside the record, and in a ``cache`` folder there."""
+        config, places = record["config"], (record.get("cache_dir", "cache"), ".", "cache")
+        folders = list(dict.fromkeys((path.parent / place).resolve() for place in places))
+        protocol = Protocol(**config["protocol"], epochs=config["epochs"])
+        if config["method"] == "diagonal_transformer":
+            width, rows = protocol.components, record["step_sizes"]
+            if len(rows) != record["selection"]["chosen"] or {len(row) for row in rows} != {width}:
+                raise DamagedRecord(f"{path} is damaged: it does not have {width} step sizes for each layer.")
+            learner = DiagonalTransformer(len(rows), torch.ones(width), config["epsilon"] * width**0.5)
+            learner.start = torch.tensor(rows)  # an untrained learner's factors are all 1
+            return cls(learner, config, folders).eval()
+        if not (holders := [folder for folder in folders if (folder / record["weights"]).is_file()]):
+            raise ValueError(
+                f"Needed the weights of {path}, but {record['weights']} is not in "
+                f"{' or '.join(map(str, folders))}. Copy it and its pca-*.safetensors there from the run's cache_dir. "
+                "The book's recorded runs come without weights: notebooks/reproduce/images.ipynb trains them."
+            )
+        try:
+            load_weights(transformer := SoftmaxTransformer(protocol), holders[0] / record["weights"])
+        except DamagedRecord as damage:
+            raise DamagedRecord(f"{damage} To train it again, remove {path} and repeat the run.") from damage
+        return cls(transformer, config, [holders[0], *folders]).eval()
 
     def forward(self, x: Any, y: Any, queries: Any) -> Tensor:
         x, y, queries = (torch.as_tensor(part).to(next(self.parameters())) for part in (x, y, queries))

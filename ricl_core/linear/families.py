@@ -11,6 +11,7 @@ from ..theory.checks import Array, real_number, whole_number
 from ..theory.mixture import GaussianMixture, checked_mixture
 
 Family = Callable[[np.random.Generator], tuple[GaussianMixture, float, int]]
+_MOST_TASKS, _MOST_FEATURES = 10**6, 4096  # each prompt needs the eigenvectors of a d × d matrix
 
 
 class Prompt(NamedTuple):
@@ -41,7 +42,7 @@ def varied_tasks(rng: np.random.Generator) -> tuple[GaussianMixture, float, int]
 
 def draw_prompts(family: Family, tasks: int, rng: np.random.Generator) -> Iterator[Prompt]:
     """Each has the exact law of its demonstrations, which Bartlett's decomposition gives without drawing them."""
-    for _ in range(whole_number("tasks", tasks)):
+    for _ in range(whole_number("tasks", tasks, most=_MOST_TASKS)):
         task = family(rng) if callable(family) else family
         if not (callable(family) and isinstance(task, tuple) and len(task) == 3):
             raise ValueError(
@@ -49,7 +50,8 @@ def draw_prompts(family: Family, tasks: int, rng: np.random.Generator) -> Iterat
                 f"got {task!r:.80}."
             )
         mixture, radius = checked_mixture(task[0]).aligned, real_number("radius", task[1])
-        rows, d = whole_number("demonstrations", task[2], least=2), mixture.dimension
+        rows = whole_number("demonstrations", task[2], least=2)
+        d = whole_number("The dimension of a family's mixture", mixture.dimension, most=_MOST_FEATURES)
         mixture.radius(radius / math.sqrt(d))  # refuses one that reaches ‖μ‖
         root = np.triu(rng.standard_normal((min(rows - 2, d), d)))
         np.fill_diagonal(root, np.sqrt(rng.chisquare(rows - 2 - np.arange(len(root)))))

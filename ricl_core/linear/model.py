@@ -3,7 +3,7 @@
 import math
 import warnings
 from collections.abc import Iterator
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import torch
@@ -12,6 +12,8 @@ from torch import Tensor, nn
 
 from ..theory import GaussianMixture, active_spectrum
 from ..theory.checks import Array, finite_array, real_number
+from .moments import Moments
+from .rules import unit
 from .tensors import append_queries, as_tensor, check_labels, context_tokens, is_overridden
 
 _FAINT = 1e-150  # a part of the mean too small to affect the others
@@ -68,6 +70,11 @@ class LinearTransformer(nn.Module):
                 f"{tuple(Q.shape)}."
             )
         return cls(P=P, Q=Q)
+
+    def as_record(self) -> tuple[str, dict[str, Any]]:
+        """The ``method`` and the weights of this model's record, as ``save_model`` writes them."""
+        weights = {name: tensor.tolist() for name, tensor in self.named_parameters()}
+        return "transformer" if self.P is None else "unrestricted_transformer", weights
 
     @property
     def depth(self) -> int:
@@ -127,6 +134,15 @@ class LinearTransformer(nn.Module):
             A = (identity + P @ A @ G @ A.mT @ Q) @ A  # Eq. A48
         return A[..., -1, :-1]
 
+    def read(self, moments: Moments, radius: Tensor | float = 0.0) -> Tensor:
+        """The unit direction (..., d) that it finds in centred prompts. Its weights already know their radius."""
+
+        def direction(prompt: Moments) -> Tensor:
+            return self.direction(prompt.context)
+
+        is_four_scalar = self.P is None and not is_overridden(self, LinearTransformer.matrices)
+        return moments.in_span(direction) if is_four_scalar else unit(direction(moments))
+
     @torch.no_grad()
     def response(self, mixture: GaussianMixture, s: ArrayLike | None = None) -> tuple[Array, Array]:
         """s and b(s), such that θ = b(S) μ at the population context, for any four-scalar weights.
@@ -159,8 +175,7 @@ class LinearTransformer(nn.Module):
         labels = check_labels("labels", labels, queries)
         radius = real_number("epsilon", epsilon) * math.sqrt(queries.shape[-1])
         theta = self.direction(tokens.mT @ tokens / tokens.shape[-2]).detach()
-        unit = nn.functional.normalize(theta, dim=-1, eps=torch.finfo(theta.dtype).tiny)
-        return queries - radius * labels[..., None] * unit[..., None, :]
+        return queries - radius * labels[..., None] * unit(theta)[..., None, :]
 
     def _widen(self, values: Tensor) -> Tensor:
         weights = next(self.parameters())

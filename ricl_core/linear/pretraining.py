@@ -18,22 +18,24 @@ from .streams import stream
 
 _DEPTH, _GATES = 16, (9, 11, 13, 15)
 _BATCH, _RATE, _LONGEST_GRADIENT = 256, 0.1, 0.02
+_MOST_STEPS = 10**6  # about half a day
 
 
 def pretrain(
-    family: Family = varied_tasks, tasks: int = 10_000, steps: int = 3000, seed: int = 0, device: str = "auto"
+    family: Family = varied_tasks, tasks: int = 10_000, steps: int = 3000, seed: int = 0, device: str = "cpu"
 ) -> PretrainedTransformer:
     """Train 16 layers of four scalars by Adam, for the least mean robust error (Eq. A40) over a family of tasks.
 
     Args:
         family: takes a NumPy generator, and returns a ``GaussianMixture``, an attack's radius and a number of
             demonstrations. All three may differ from call to call, and so may the dimension.
-        tasks: how many to draw. Each gives one prompt.
-        steps: updates, on 256 prompts each.
+        tasks: how many to draw, up to a million. Each gives one prompt, of up to 4,096 features.
+        steps: updates, on 256 prompts each, up to a million.
         seed: of the tasks and batches.
-        device: ``auto``, ``cpu``, ``cuda`` or ``cuda:N``.
+        device: ``cpu``, ``cuda`` or ``cuda:N``. A GPU is no quicker at these sizes, so ``auto`` means the CPU.
     """
-    place, steps = resolve_device(device), whole_number("steps", steps)
+    place = resolve_device("cpu" if str(device).strip().lower() == "auto" else device)
+    steps = whole_number("steps", steps, most=_MOST_STEPS)
     rng = stream(whole_number("seed", seed, least=0), "training")
     data = _training_set(family, tasks, rng, place)
     # The layers between the gates start nearly closed, which leaves the gates to decide how far the fit goes.
@@ -67,10 +69,13 @@ def stable_layers(free: Tensor) -> Tensor:
     for n, (shape, length) in enumerate(free):
         step = 2 * length.sigmoid() / top
         if n in _GATES:
-            gamma = shape.exp() - 1 / 3
+            gamma = (
+                shape.exp() - 1 / 3
+            )  # so that the gain on the labels, between 1 and 1 + γ, stays above 2/3
             layers.append((zero, one, -step * (1 + gamma.clamp(max=0)), gamma / labels))
             labels = labels * (1 + gamma) ** 2
         else:
+            # From 1 / (3 top), where the peak below meets the top eigenvalue, to 1 / top, which sends that to zero.
             flatten = (1 + 2 * shape.sigmoid()) / (3 * top)
             layers.append((-flatten, -step, one, zero))
             top = 4 / (27 * flatten)  # the peak of s (1 − flatten × s)²
@@ -84,6 +89,7 @@ def compare_rules(
 
     They are the ``model``, the same told of ``no_attack``, ``plug_in``, ``nearest_mean`` and robust ``bayes``. Its
     other columns: ``kappa`` (the radius over ‖μ‖), ``dimension``, ``demonstrations`` and the model's ``clean`` error.
+    The limits on the tasks are those of ``pretrain``.
     """
     rows = []
     for mixture, radius, N, m, covariance in draw_prompts(family, tasks, stream(seed, "evaluation")):

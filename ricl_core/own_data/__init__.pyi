@@ -6,7 +6,7 @@ from .jobs import (
     certified_rows as certified_rows,
     held_out_errors as held_out_errors,
     list_latest as list_latest,
+    unit as unit,
 )
 from .predictor import Predictor as Predictor, pretrained as pretrained
-from .prompts import unit as unit
 from .reading import read_table as read_table

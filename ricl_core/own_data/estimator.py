@@ -1,26 +1,30 @@
 """The whole method as a scikit-learn classifier: a pretrained transformer, with the rows as its prompt."""
 
+import copy
 import math
 import warnings
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import KW_ONLY, dataclass
-from itertools import combinations
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+import torch
 from numpy.typing import ArrayLike
-from scipy.optimize import minimize_scalar
-from scipy.special import log_softmax, softmax
+from scipy.special import softmax
 
 from ..extras import require
+from ..linear.pretrained import shipped_model
+from ..linear.rules import LinearRule
 from ..theory.checks import Array
 from .columns import read_columns
 from .encoder import Column, describe, encode, feature_names
 from .fit import admissible_radius, chosen_units, fit_rows
-from .pairs import Pairs
-from .predictor import Predictor, pretrained
+from .pairs import Pairs, moments_of_pairs
+from .prompts import trained_boundary
 from .table import MAX_FEATURES
+from .temperature import fitted_temperature
 
 require("sklearn", "data")
 from sklearn.base import BaseEstimator, ClassifierMixin  # noqa: E402
@@ -43,7 +47,7 @@ class InContextClassifier(ClassifierMixin, BaseEstimator):
     to 100, each pair is a prompt, and the answer is the class whose worst pair is best.
 
     Args:
-        radius: the ℓ₂ length of the attack to expect; 0 is none. None is 0.4 of the largest admissible, which is
+        radius: the ℓ₂ length of the attack to expect; 0 is none. None is 0.2 of the largest admissible, which is
             half the distance between the two nearest class means.
         standardise: measure each feature, and so every radius, in its standard deviations. None does so unless
             you give ``radius``.
@@ -80,26 +84,9 @@ class InContextClassifier(ClassifierMixin, BaseEstimator):
 
     def fit(self, X: ArrayLike | pd.DataFrame, y: ArrayLike) -> Self:
         """Read rows X and their labels y as demonstrations."""
-        columns = self._columns(X, y, reset=True)
-        classes, codes = _classes(columns[0], y)
-        points = self._learn_features(columns)
-        self.scale_ = chosen_units(points, self.radius, self.standardise)
-        points /= self.scale_
-
-        K, pairs = len(classes), list(combinations(range(len(classes)), 2))
-        means = np.array([points[codes == code].mean(axis=0) for code in range(K)])
-        nearest = min((means[high] - means[low] for low, high in pairs), key=np.linalg.norm)
-        self.radius_, self.runs_ = admissible_radius(self.radius, nearest / 2), dict[Any, Any]()
-        normals, offsets = np.zeros((K, K, points.shape[1])), np.diag(np.full(K, np.inf))
-        for low, high in pairs:
-            rows = (codes == low) | (codes == high)
-            signs, names = np.where(codes[rows] == high, 1, -1), tuple(classes[[low, high]].tolist())
-            normals[high, low], offsets[high, low] = self._boundary(points[rows], signs, names)
-            normals[low, high], offsets[low, high] = -normals[high, low], -offsets[high, low]
-
-        self._pairs, later_first = Pairs(normals, offsets), np.triu_indices(K, 1)[::-1]
-        self.classes_, self.temperature_ = classes, _temperature(self._pairs, points, codes)
-        self.coef_, self.intercept_ = normals[later_first] / self.scale_, offsets[later_first]
+        fitted = copy.copy(self)  # so that a call that raises changes nothing
+        fitted._fit(X, y)
+        self.__dict__ = fitted.__dict__
         return self
 
     def decision_function(self, X: ArrayLike | pd.DataFrame) -> Array:
@@ -114,9 +101,14 @@ class InContextClassifier(ClassifierMixin, BaseEstimator):
         return self.classes_[self._pairs.scores(points).argmax(axis=1)]
 
     def predict_proba(self, X: ArrayLike | pd.DataFrame) -> Array:
-        """Each class's probability, (n, K): a softmax of the scores, at the temperature that suits the prompt."""
+        """Each class's probability, (n, K), from the pairs' log-odds. That of ``predict``'s class is the greatest."""
         check_is_fitted(self, "temperature_", msg="This %(name)s has no probabilities yet. Call fit.")
-        return softmax(self._pairs.scores(self._points(X)) / self.temperature_, axis=1)
+        points = self._points(X)
+        logits = self._log_odds.scores(points) / self.temperature_
+        logits -= logits.max(axis=1, keepdims=True)
+        # Where no class wins all of its pairs, distances and log-odds can favour different ones.
+        logits[np.arange(len(points)), self._pairs.scores(points).argmax(axis=1)] = 1e-12
+        return softmax(logits, axis=1)
 
     def certified_radius(self, X: ArrayLike | pd.DataFrame) -> Array:
         """For each row, the length of the shortest change that alters its predicted label."""
@@ -130,31 +122,71 @@ class InContextClassifier(ClassifierMixin, BaseEstimator):
         tags.input_tags.allow_nan = True
         return tags
 
-    def _boundary(self, points: Array, signs: np.ndarray, pair: tuple[Any, ...]) -> tuple[Any, float]:
-        """The unit normal and offset of one pair's boundary."""
-        named = {name: getattr(self, name) for name in _TRAINING if getattr(self, name) is not None}
-        if not named:
-            model = pretrained().prompt(points, signs, radius=self.radius_, priors=self.priors)
-        elif points.shape[1] > max(len(points), MAX_FEATURES):  # too wide to fit, so work in the rows' span
-            basis = np.linalg.qr(points.T)[0]
-            normal, offset = self._boundary(points @ basis, signs, pair)
-            return basis @ normal, offset
-        else:
-            from ..linear.training import train  # which loads the engines
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """A pickle from before there were log-odds took its probabilities from the distances."""
+        super().__setstate__({"_log_odds": state["_pairs"]} | state if "_pairs" in state else state)
 
-            fit = fit_rows(points, signs, np.ones(len(signs), bool))
-            self.runs_[pair] = run = train(
-                fit.mixture,
-                self.radius_ / math.sqrt(points.shape[1]),
+    def _fit(self, X: Any, y: Any) -> None:
+        columns = self._columns(X, y, reset=True)
+        self.classes_, codes = _classes(columns[0], y)
+        points = self._learn_features(columns)
+        units = chosen_units(torch.from_numpy(points), self.radius, self.standardise)
+        self.scale_ = units.numpy() * np.ones(points.shape[1])
+        points /= self.scale_
+
+        lengths = torch.cat([moments.half_gap.norm(dim=-1) for _, moments in moments_of_pairs(points, codes)])
+        self.radius_ = admissible_radius(self.radius, min(lengths[lengths > 0].tolist(), default=0))
+        self.runs_, self._trained_on = dict[Any, Any](), dict[Any, Any]()
+        self._pairs, self._log_odds = self._read(points, codes)
+        self.temperature_ = fitted_temperature(self._read, self._pairs, points, codes)
+
+        earlier, later = np.triu_indices(len(self.classes_), 1)
+        self.coef_ = self._pairs.normals[later, earlier] / self.scale_
+        self.intercept_ = self._pairs.offsets[later, earlier]
+
+    def _read(self, points: Array, codes: np.ndarray) -> tuple[Pairs, Pairs]:
+        return Pairs.of(self._rules(points, codes), len(self.classes_), points.shape[1])
+
+    def _rules(self, points: Array, codes: np.ndarray) -> Iterator[tuple[np.ndarray, LinearRule]]:
+        named = {name: getattr(self, name) for name in _TRAINING if getattr(self, name) is not None}
+        for pairs, moments in moments_of_pairs(points, codes):
+            if not named:
+                normals = shipped_model().read(moments, self.radius_)
+            else:
+                normals = torch.zeros_like(moments.half_gap)
+                for place in moments.half_gap.any(dim=-1).nonzero()[:, 0].tolist():
+                    rows = np.isin(codes, pairs[place])
+                    centred = points[rows] - moments.centre[place].numpy()
+                    normals[place] = self._trained_normal(centred, codes[rows], _TRAINING | named)
+            yield pairs, moments.rule(normals, self.priors)
+
+    def _trained_normal(self, points: Array, codes: np.ndarray, settings: dict[str, Any]) -> torch.Tensor:
+        """The direction that a pair's own transformer reads in its rows. It is trained on first use."""
+        from ..linear.training import train  # which loads the engines
+
+        pair, signs = (
+            tuple(self.classes_[np.unique(codes)].tolist()),
+            np.where(codes == codes.max(), 1.0, -1.0),
+        )
+        if pair not in self.runs_:
+            is_wide = points.shape[1] > max(
+                len(points), MAX_FEATURES
+            )  # too wide to fit, but in the rows' span
+            rows = points @ np.linalg.qr(points.T)[0] if is_wide else points
+            mixture = fit_rows(rows, signs, np.ones(len(signs), bool)).mixture
+            self._trained_on[pair] = mixture, len(signs)
+            self.runs_[pair] = train(
+                mixture,
+                self.radius_ / math.sqrt(mixture.dimension),
                 demonstrations=len(signs),
                 seed=check_random_state(self.random_state).randint(2**31 - 1),
                 device=self.device,
                 progress=False,
-                **_TRAINING | named,
+                **settings,
             )
-            model = Predictor(run.model, radius=self.radius_, trained_on=(fit.mixture, len(signs)))
-            model = model.prompt(points, signs, recentre=True, priors=self.priors)
-        return model.direction, float(model.scores(np.zeros(points.shape[1])))
+        return torch.from_numpy(
+            trained_boundary(self.runs_[pair].model, points, signs, self._trained_on[pair])[0]
+        )
 
     def _points(self, X: Any) -> Array:
         check_is_fitted(self, "coef_")
@@ -181,20 +213,6 @@ class InContextClassifier(ClassifierMixin, BaseEstimator):
         if min(shape := (len(kept[0]), len(self.features_))) > MAX_SPAN:
             raise ValueError(f"Rows and features cannot both pass {MAX_SPAN:,}; got {shape}. Use a PCA.")
         return encode(encoder, kept)
-
-
-def _temperature(pairs: Pairs, points: Array, codes: np.ndarray) -> float:
-    """The divisor of the scores with the least log loss on up to 2,000 rows."""
-    rows = np.random.default_rng(0).permutation(len(codes))[:2000]
-    scores, classes = pairs.scores(points[rows]), len(pairs.offsets)
-    # Smoothed targets, as in Platt's scaling, keep separable rows from driving it to zero.
-    targets = (len(rows) * np.eye(classes)[codes[rows]] + 1) / (len(rows) + classes)
-    size = math.log(np.abs(scores).mean() or 1)
-
-    def loss(log_temperature: float) -> float:
-        return -np.vdot(targets, log_softmax(scores / math.exp(log_temperature), axis=1))
-
-    return math.exp(minimize_scalar(loss, bounds=(size - 20, size + 5), options={"xatol": 0.01}).x)
 
 
 def _classes(rows: pd.Series, y: Any) -> tuple[np.ndarray, np.ndarray]:

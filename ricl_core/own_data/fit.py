@@ -1,19 +1,22 @@
 """Fitting Eq. 1's mixture to a table's training part."""
 
-import warnings
 from dataclasses import dataclass
 
 import numpy as np
+import torch
 from scipy.linalg.lapack import dgejsv
 from threadpoolctl import threadpool_limits
+from torch import Tensor
 
 from ..extras import require
+from ..linear.moments import ROUNDING, Moments
+from ..linear.runtime.devices import torch_threads
 from ..theory import GaussianMixture, plug_in_rule
 from ..theory.checks import Array, real_number
 from .table import Table
 
+DEFAULT_REACH = 0.2  # the default radius, as a share of ‖m‖
 _FLOOR = 1e-14  # the least variance, as a share of the greatest: anything below is rounding error
-_DEFAULT_REACH = 0.4  # of ‖μ‖, about the share that the paper's attack takes of Eq. A1's mean
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,16 +37,16 @@ class Fit:
         )
 
 
-def admissible_radius(radius: float | None, mean: Array) -> float:
-    """``radius`` or the default, after checking that it stays below ‖μ‖, where μ is ``mean``."""
-    if not (length := np.linalg.norm(mean)):
+def admissible_radius(radius: float | None, length: float) -> float:
+    """``radius`` or the default, after checking that it stays below ``length``, which is ‖m‖."""
+    if not length:
         raise ValueError("The class means must differ in some feature; on the training rows they are equal.")
     if radius is not None and real_number("radius", radius) >= length:
         raise ValueError(
             f"radius must stay below {length:.6g}, half the distance between the class means "
-            f"(Assumption 3.1(b)); got {radius:g}."
+            f"(Assumption 3.1(b)); got {radius:g}. Name a shorter one."
         )
-    return float(f"{_DEFAULT_REACH * length:.2g}") if radius is None else float(radius)
+    return DEFAULT_REACH * length if radius is None else float(radius)
 
 
 def split(signs: Array, held_out: float, seed: int) -> np.ndarray:
@@ -70,44 +73,43 @@ def fit_mixture(table: Table, held_out: float = 0.25, seed: int = 0, standardise
 
 def fit_rows(features: Array, signs: Array, training: np.ndarray, standardise: bool = False) -> Fit:
     """``fit_mixture`` for the rows that ``training`` marks."""
-    x, y = features[training], signs[training]
-    first = x[0].copy()
-    x -= first  # a constant column becomes exactly zero
-    scale = chosen_units(x, None, bool(standardise))
-    x /= scale
-    low, high = x[y < 0].mean(axis=0), x[y > 0].mean(axis=0)
-    admissible_radius(0, high - low)
-    for sign, mean in ((-1, low), (1, high)):
-        x[y == sign] -= mean
+    # Asked for first, since the limit on threads covers only libraries that have been loaded.
     shrinkage_of = require("sklearn.covariance", "data").ledoit_wolf_shrinkage
-    with threadpool_limits(1):  # the mixture is part of a run's identity, so its bits must repeat
-        covariance = x.T @ x / max(len(x) - 2, 1)
+    x, y = features[training].astype(float, copy=False), signs[training]
+    with (
+        threadpool_limits(1),
+        torch_threads(1),
+    ):  # the mixture is part of a run's identity, so its bits must repeat
+        scale = chosen_units(torch.from_numpy(x), None, bool(standardise)).numpy() * np.ones(x.shape[1])
+        x /= scale
+        moments = Moments.of(torch.from_numpy(x), y)
+        centre, half_gap = moments.centre.numpy(), moments.half_gap.numpy()
+        admissible_radius(0, float(np.linalg.norm(half_gap)))
+        covariance = moments.covariance.numpy() * len(x) / max(len(x) - 2, 1)
         deviations = np.sqrt(covariance.diagonal())
+        x -= np.where(y[:, None] > 0, centre + half_gap, centre - half_gap)
         x = x[:, deviations > 0]
         x /= deviations[deviations > 0]
         shrinkage = float(np.clip(shrinkage_of(x, assume_centered=True), 0, 1)) if x.size else 0.0
         covariance = (1 - shrinkage) * covariance + shrinkage * np.diag(deviations**2)
-        variances, axes = _principal_axes(covariance, (high - low) / 2)
-        mean = (high - low) / 2 @ axes
+        variances, axes = _principal_axes(covariance, half_gap)
+        mean = half_gap @ axes
     # Pointing each axis along the mean makes the mixture the same whichever class is called positive.
     mixture, axes = GaussianMixture(np.abs(mean), variances), axes * np.where(mean < 0, -1, 1)
-    return Fit(training, first + scale * (high + low) / 2, scale, axes, mixture, shrinkage)
+    return Fit(training, scale * centre, scale, axes, mixture, shrinkage)
 
 
-def chosen_units(x: Array, radius: float | None, standardise: bool | None) -> Array:
-    """Each feature's deviation, or 1 if it is constant. A ``radius`` with no ``standardise`` keeps the caller's."""
+def chosen_units(x: Tensor, radius: float | None, standardise: bool | None) -> Tensor:
+    """The deviation of each feature of rows (..., N, d), or 1 if it is constant to within rounding.
+
+    With ``standardise`` false, or with a ``radius`` and no ``standardise``, the unit is the caller's: a single 1.
+    """
     if standardise not in (True, False, None):
         raise ValueError(f"standardise must be True, False or None; got {standardise!r}.")
-    deviations = np.where(np.ptp(x, axis=0) > 0, x.std(axis=0), 0)
-    if standardise or (standardise is None and radius is None):
-        return np.where(deviations > 0, deviations, 1.0)
-    if standardise is None and (deviations[deviations > 0] < deviations.max() / 100).any():
-        warnings.warn(
-            "radius is in your own units, in which some features vary 100 times less than others and count for "
-            "little. Set standardise=True if the units are arbitrary, and False if they are meant.",
-            stacklevel=3,
-        )
-    return np.ones(x.shape[1])
+    if not (radius is None if standardise is None else standardise):
+        return x.new_ones(())
+    deviations = x.std(dim=-2, correction=0)
+    return deviations.where(deviations > ROUNDING * x[..., 0, :].abs(), 1)
 
 
 def _principal_axes(covariance: Array, mean: Array) -> tuple[Array, Array]:

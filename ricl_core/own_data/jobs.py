@@ -11,6 +11,7 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 
 import numpy as np
 import pandas as pd
+import torch
 from pydantic import BeforeValidator, Field, model_validator
 from threadpoolctl import threadpool_limits
 
@@ -21,12 +22,14 @@ from ..experiments.store import Store
 from ..experiments.synthetic import LinearParameters
 from ..experiments.tables import write_csv
 from ..extras import require
+from ..linear import rules
 from ..linear.model import LinearTransformer
+from ..linear.moments import Moments
 from ..linear.pretrained import SHIPPED, shipped_model
 from ..theory.checks import Array
 from .fit import Fit, admissible_radius
 from .predictor import Predictor
-from .prompts import threshold_for, unit
+from .prompts import trained_boundary
 from .reading import read_table
 from .table import Table
 
@@ -44,6 +47,11 @@ def _names(value: Any) -> Any:
 
 _Name = Annotated[str, BeforeValidator(str)]  # papermill turns a column called 2026 into an int
 _Names = Annotated[list[str], BeforeValidator(_names)]
+
+
+def unit(direction: Array | torch.Tensor) -> Array:
+    """``direction`` with length one, or zeros if it has vanished or overflowed."""
+    return rules.unit(torch.asarray(direction, copy=True, requires_grad=False)).numpy(force=True)
 
 
 def held_out_errors(margins: Array, signs: Array, radius: float) -> dict[str, float]:
@@ -113,12 +121,11 @@ class OwnDataJob:
         (points, signs), radius = self._rows(rows), fit.mixture.radius(config["epsilon"])
         if config["method"] == "logistic_regression":
             return _logistic_boundary(points, signs)
-        if transformer is None:
-            direction = unit(fit.plug_in(config["epsilon"]))
-            return direction, threshold_for(points @ direction, signs > 0, radius, config["priors"])
-        model = Predictor(transformer, radius=radius, trained_on=(fit.mixture, count))
-        model = model.prompt(points, signs, priors=config["priors"])
-        return model.direction, model.threshold
+        if transformer is not None and self.pretraining:
+            return trained_boundary(transformer, points, signs, (fit.mixture, count), config["priors"])
+        moments = Moments.of(torch.from_numpy(points), signs)
+        normal = transformer.read(moments, radius) if transformer else unit(fit.plug_in(config["epsilon"]))
+        return np.asarray(normal), float(moments.rule(torch.as_tensor(normal), config["priors"]).threshold)
 
     def _rows(self, rows: np.ndarray) -> tuple[Array, Array]:
         """The chosen rows, centred and scaled, and their signs."""
@@ -183,12 +190,15 @@ class OwnDataParameters(LinearParameters):
         """The attack's ε and its radius ε√d, from whichever was given."""
         if self.epsilon is not None:
             return self.epsilon, fit.mixture.radius(self.epsilon)
-        radius = admissible_radius(self.radius, fit.mixture.mean)
+        radius = admissible_radius(self.radius, float(np.linalg.norm(fit.mixture.mean)))
+        radius = float(f"{radius:.2g}") if self.radius is None else radius  # a round number, for the tables
         return radius / math.sqrt(fit.mixture.dimension), radius
 
     def jobs(self, table: Table, fit: Fit) -> list[OwnDataJob]:
         """With and without the attack in mind: the plug-in rule, the pretrained model, and a transformer a seed."""
-        attack, about, jobs = self.attack(fit)[0], self._about(table, fit) | {"priors": self.priors}, []
+        attack, jobs = self.attack(fit)[0], []
+        # Records with no "boundary" placed theirs for the attack, so they must not be reused.
+        about = self._about(table, fit) | {"priors": self.priors, "boundary": "best with no attack"}
         count = min(self.demonstrations or len(table.labels), int(fit.training.sum()))
         weights = hashlib.sha256(SHIPPED.read_bytes()).hexdigest()[:16]
         for epsilon in sorted({0.0, attack}):

@@ -1,14 +1,37 @@
 """Many classes from one linear rule a pair: the scores that choose among them, and the exact certified radius."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from itertools import combinations
+from typing import Self
 
 import numpy as np
+import torch
 from scipy.optimize import nnls
 from scipy.spatial.distance import cdist
+from torch.nn.utils.rnn import pad_sequence
 
+from ..linear.moments import Moments
+from ..linear.rules import LinearRule
 from ..theory.checks import Array
 
-_LEADS_AT_ONCE = 2**20
+_NUMBERS_AT_ONCE = 2**20
+
+
+def moments_of_pairs(points: Array, codes: np.ndarray) -> Iterator[tuple[np.ndarray, Moments]]:
+    """Every pair of classes, as (n, 2) codes with the earlier first, and its moments. They come a few at a time."""
+    members = (torch.from_numpy(points[codes == code]) for code in range(codes.max() + 1))
+    classes = [Moments.of(rows, torch.ones(len(rows))) for rows in members]
+    means, sizes = torch.stack([own.centre for own in classes]), torch.stack([own.rows for own in classes])
+    residuals = pad_sequence([own.residuals for own in classes], batch_first=True)
+    pairs = np.array(list(combinations(range(len(classes)), 2)))
+    for some in np.array_split(
+        pairs, min(len(pairs), 1 + len(pairs) * residuals[0].numel() // _NUMBERS_AT_ONCE)
+    ):
+        yield (
+            some,
+            Moments.between(means[some, :], residuals[some, :].flatten(1, 2), sizes[torch.from_numpy(some)]),
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,13 +43,23 @@ class Pairs:
 
     normals: Array  # (K, K, d)
     offsets: Array  # (K, K), infinite where a class meets itself
+    slopes: Array | float = 1.0  # (K, K): what ``scores`` multiplies each lead by
+
+    @classmethod
+    def of(cls, rules: Iterable[tuple[np.ndarray, LinearRule]], classes: int, d: int) -> tuple[Self, Self]:
+        """From the rule of each pair: the leads as distances, and as log-odds against the likeliest class."""
+        normals, (offsets, slopes) = np.zeros((classes, classes, d)), np.zeros((2, classes, classes))
+        for some, rule in rules:
+            low, high = some.T
+            normals[high, low], offsets[high, low], slopes[high, low] = rule.normal, rule.offset, rule.slope
+        distances = cls(normals - normals.swapaxes(0, 1), offsets - offsets.T + np.diag([np.inf] * classes))
+        return distances, replace(distances, offsets=offsets - offsets.T, slopes=slopes + slopes.T)
 
     def scores(self, points: Array) -> Array:
         """(n, K), a few rows at a time, since each has K² leads."""
-        chunks = np.array_split(points, 1 + len(points) * self.offsets.size // _LEADS_AT_ONCE)
-        return np.vstack(
-            [(np.tensordot(rows, self.normals, (1, 2)) + self.offsets).min(axis=2) for rows in chunks]
-        )
+        chunks = np.array_split(points, 1 + len(points) * self.offsets.size // _NUMBERS_AT_ONCE)
+        leads = (np.tensordot(rows, self.normals, (1, 2)) + self.offsets for rows in chunks)
+        return np.vstack([np.multiply(lead, self.slopes, out=lead).min(axis=2) for lead in leads])
 
     def radii(self, points: Array) -> Array:
         """How far each point must move for another class to have the best score.

@@ -1,8 +1,11 @@
 """A transformer with its demonstrations, predicting on NumPy arrays with certified radii."""
 
 import warnings
+from contextlib import suppress
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from functools import partial
+from pathlib import Path
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -10,22 +13,28 @@ import torch
 from numpy.typing import ArrayLike
 from torch import Tensor
 
+from ..experiments.records import DamagedRecord, Record
 from ..linear.model import LinearTransformer
+from ..linear.moments import Moments
 from ..linear.pretrained import PretrainedTransformer, shipped_model
+from ..linear.rules import LinearRule
+from ..linear.tensors import append_queries, as_tensor, context_tokens
+from ..linear.votes import moments_of_parts, vote
 from ..theory import GaussianMixture
-from ..theory.checks import Array, finite_array
+from ..theory.checks import Array, finite_array, real_number
 from .cells import fold
 from .encoder import Column, encode
-from .fit import admissible_radius, chosen_units
-from .prompts import REMEDY, pretrained_direction, threshold_for, trained_direction
+from .fit import DEFAULT_REACH, admissible_radius, chosen_units
+from .prompts import REMEDY, trained_boundary
 
-_OVERFLOWED = (
-    f"The model overflowed on its prompt, so its labels mean nothing and every radius is 0. {REMEDY}"
+_NO_RULE = (
+    "The model overflowed on its prompt, or no part of it holds both classes. Its labels mean nothing, and every "
+    "radius is 0. "
 )
 
 
 class Prediction(NamedTuple):
-    """For each row, its label and its distance to the boundary: no shorter change alters the label.
+    """For each row, its label and a radius: no shorter change alters the label.
 
     A change Δ has length ‖Δ / scale‖₂: your own units, or standard deviations if the run standardised.
     """
@@ -39,7 +48,8 @@ class Predictor:
     """Given its demonstrations, a model is the sign of ``(x - centre) / scale @ direction - threshold`` (Eq. A49).
 
     The fields of a data frame, a Series or a dict are matched by name, and encoded as the model's table was.
-    An array holds the features themselves, in the order of ``columns``.
+    An array holds the features themselves, in the order of ``columns``. A prompt in several parts has a
+    ``centre``, a ``direction`` and a ``threshold`` for each, along a first axis.
 
     Attributes:
         transformer: the model itself; None for a plug-in rule or logistic regression.
@@ -53,6 +63,7 @@ class Predictor:
         radius: of the attack that the model was trained for, or told of; None if it has yet to be told.
         encoder: how the table's columns became features, unless all were plain numbers.
         trained_on: the mixture and prompt length of its training, if it had just one.
+        keeps_radius: whether a later prompt keeps ``radius``. A default one is chosen again.
     """
 
     transformer: LinearTransformer | None
@@ -61,11 +72,44 @@ class Predictor:
     centre: Array | float = 0.0
     scale: Array | float = 1.0
     direction: Array | None = None
-    threshold: float = 0.0
+    threshold: Array | float = 0.0
     priors: str = "equal"
     radius: float | None = 0.0
     encoder: tuple[Column, ...] = ()
     trained_on: tuple[GaussianMixture, int] | None = None
+    keeps_radius: bool = True
+
+    @classmethod
+    def from_record(cls, record: Record, path: Path) -> Self:
+        """The linear model in a record, with the rule and the columns of its table if ``your_data`` made it."""
+        config, transformer = record["config"], None
+        is_pretrained = config["experiment"] == "pretrain" or config["method"] == "pretrained"
+        try:
+            if record.get("coefficients"):
+                kind = PretrainedTransformer if is_pretrained else LinearTransformer
+                transformer = kind.from_coefficients(record["coefficients"])
+            elif "P" in record or "Q" in record:
+                transformer = LinearTransformer.from_matrices(record["P"], record["Q"])
+        except ValueError as error:
+            raise DamagedRecord(f"{path} is damaged in its weights: {error}") from error
+        model = cls(transformer, priors="data", radius=None) if is_pretrained else cls(transformer)
+        with suppress(KeyError, TypeError, ValueError):  # a reader's own job need not say what it trained on
+            length = int(config.get("demonstrations") or config["test_demonstrations"])
+            model = replace(model, trained_on=(GaussianMixture(**config["mixture"]), length))
+        if config["experiment"] != "your_data":
+            return model
+        return replace(
+            model,
+            classes=(config["classes"][0], config["classes"][1]),
+            columns=tuple(config["columns"]),
+            centre=np.array(record["rule"]["centre"], float),
+            scale=np.array(record["rule"]["scale"], float),
+            direction=np.array(record["rule"]["direction"], float),
+            threshold=record["rule"].get("threshold", 0.0),
+            priors=config.get("priors", "equal"),
+            radius=config["radius"] if config["epsilon"] else 0.0,
+            encoder=tuple(Column(**part) for part in config.get("encoder", ())),
+        )
 
     def prompt(
         self,
@@ -74,77 +118,171 @@ class Predictor:
         recentre: bool = False,
         *,
         radius: float | None = None,
+        standardise: bool | None = None,
         priors: str | None = None,
-    ) -> "Predictor":
+        parts: int = 1,
+    ) -> Self:
         """The same weights with other demonstrations: rows x (N, d), and labels y (N,) of two classes.
 
-        The pretrained model takes the attack's ``radius``, in the units of x. With none, it standardises the
-        features and takes 0.4 of half the distance between the class means. Later prompts keep those units.
+        Any model but the pretrained one has the radius of its training. Rows that are larger than it has met are
+        scaled down, and radii stay in your units. It warns if it overflows, or labels the rows much worse than
+        their medians do.
 
-        Any other model has the radius of its training. Rows that are larger than it has met are scaled down, and
-        radii stay in your units. ``recentre`` moves its centre to the midpoint of the class means, which the
-        pretrained model always does. It warns if it overflows, or labels the rows much worse than their medians do.
+        >>> x, y = [[1.0], [2.0], [8.0], [9.0]], ["small", "small", "large", "large"]
+        >>> labels, radii = pretrained().prompt(x, y, radius=0.5).predict([[3.0], [9.5]])
+        >>> labels.tolist(), radii.tolist()
+        (['small', 'large'], [2.0, 4.5])
+
+        Args:
+            x: the rows.
+            y: their labels.
+            recentre: move the centre to the midpoint of the class means, as the pretrained model always does.
+            radius: of the attack that the pretrained model should expect. None is 0.2 of half the distance
+                between the class means.
+            standardise: measure each feature, and so every radius, in its standard deviations. None does so
+                unless you give ``radius``. A later prompt that gives neither keeps the units, and a given radius.
+            priors: ``data`` or ``equal``, in place of the model's own.
+            parts: an odd number of parts that the rows are dealt into. Each is a prompt of its own, and the answer
+                is the majority's. ``predict`` can then certify against bad demonstrations.
         """
-        transformer, model = self.transformer, replace(self, priors=priors or self.priors)
-        if transformer is None:
-            raise ValueError("Only a transformer takes demonstrations; this is a plug-in rule or a baseline.")
-        is_pretrained = isinstance(transformer, PretrainedTransformer)
-        if radius is not None and not is_pretrained:
-            raise ValueError("This model was trained for one radius. ricl.pretrained() takes any.")
-        if np.ndim(self.scale) == 0:  # with no table of its own, it takes its columns from the prompt
+        is_pretrained = self._is_pretrained(radius, standardise, parts)
+        model = replace(self, priors=priors or self.priors)
+        if (
+            np.ndim(self.scale) == 0 and not self.encoder
+        ):  # with no table of its own, it takes the prompt's columns
             names = tuple(getattr(x, "columns", ()))
             model = replace(model, columns=names if all(isinstance(name, str) for name in names) else ())
         points = model._rows(x, len(model.columns) or np.size(self.scale) * np.ndim(self.scale))
-        classes, positive = self._classes(np.asarray(y), points, recentre or is_pretrained)
-        if radius is None and self.radius is None:
-            model = replace(model, scale=chosen_units(points, None, standardise=True))
-        if recentre or is_pretrained:
-            high, low = points[positive].mean(axis=0), points[~positive].mean(axis=0)
-            chosen = admissible_radius(radius, (high - low) / 2 / model.scale)
-            model = replace(model, centre=(high + low) / 2)
-        radius = self.radius if radius is None and self.radius is not None else chosen
-        points -= model.centre
-        points /= model.scale
-        if isinstance(transformer, PretrainedTransformer):
-            direction = pretrained_direction(transformer, points, positive, radius)
+        classes, signs = self._classes(np.asarray(y), points, recentre or is_pretrained)
+        if is_pretrained:
+            model = model._read_as_pretrained(
+                torch.from_numpy(points), torch.from_numpy(signs), radius, standardise, parts
+            )
         else:
-            direction = trained_direction(transformer, points, positive, self.trained_on)
-        if not direction.any():
-            warnings.warn(_OVERFLOWED, stacklevel=2)
-        threshold = threshold_for(points @ direction, positive, radius, model.priors)
-        return replace(model, classes=classes, direction=direction, threshold=threshold, radius=radius)
+            model = model._read_as_trained(points, signs, recentre)
+        model._rules()  # warns if it found none
+        return replace(model, classes=classes)
 
     def scores(self, x: ArrayLike) -> Array:
-        """Signed distances of rows x (..., d) to the boundary, positive on the side of ``classes[1]``."""
-        if self.direction is None:
-            raise ValueError("This model has no demonstrations. Call model.prompt(x, y).predict(queries).")
-        rows = self._rows(x, len(self.direction))
-        if not self.direction.any():
-            warnings.warn(_OVERFLOWED, stacklevel=2)
-        rows -= self.centre
-        return rows @ (self.direction / self.scale) - self.threshold
+        """Signed distances of rows x (..., d) to the boundary, positive on the side of ``classes[1]``.
 
-    def predict(self, x: ArrayLike) -> Prediction:
-        """The labels of rows x (..., d), and the radius within which each is certain to stay."""
-        scores = self.scores(x)
-        return Prediction(np.array(self.classes)[(scores > 0).astype(int)], np.abs(scores))
+        For a prompt in parts, each is the median of the parts' distances.
+        """
+        return self._vote(x)[0]
+
+    def predict(self, x: ArrayLike, altered: int = 0) -> Prediction:
+        """The labels of rows x (..., d), and the radius within which each is certain to stay.
+
+        For a prompt in parts, the radius holds whatever replaces any ``altered`` demonstrations, labels included.
+        It is 0 where that cannot be promised. Demonstrations that are added or removed are not covered.
+
+        >>> x = [[-3.0], [3.0]] * 50
+        >>> model = pretrained().prompt(x, ["no", "yes"] * 50, radius=1, parts=5)
+        >>> labels, radii = model.predict([[2.0]], altered=2)
+        >>> labels.tolist(), radii.round(9).tolist()
+        (['yes'], [2.0])
+        """
+        scores, radii = self._vote(x, altered)
+        return Prediction(np.array(self.classes)[(scores > 0).astype(int)], radii)
+
+    def __call__(
+        self, x: Tensor, y: Tensor, queries: Tensor, *, radius: float | None = None, parts: int = 1
+    ) -> Tensor:
+        """Score queries (..., M, d) after reading x (..., N, d) with labels ±1 (..., N), as a torch model does.
+
+        The pretrained model gives what ``prompt(x, y, radius=radius, parts=parts).scores(queries)`` would, with
+        gradients for x and the queries. It refuses no prompt: one with a single class scores 0.
+        """
+        if not self._is_pretrained(radius, None, parts):
+            return self._layers(x, y, queries)
+        tokens, queries = context_tokens(x, y).double(), as_tensor("queries", queries)
+        append_queries(tokens[..., :1, :], queries)  # checks their shapes
+        scale, named = self._units(tokens[..., :-1], radius, None, parts)
+        scale = torch.atleast_1d(scale)[..., None, :]
+        moments = moments_of_parts(tokens[..., :-1] / scale, tokens[..., -1], parts)
+        reach = DEFAULT_REACH * moments.half_gap.norm(dim=-1) if named is None else named
+        rules = moments.rule(self._layers.read(moments, reach), self.priors)
+        return vote(rules, queries.double() / scale)[0].to(queries)
 
     def under_attack(self, radius: float) -> Any:
         """What ``evaluate`` scores: the transformer, which is told of the radius if it is the pretrained one."""
-        if not isinstance(self.transformer, PretrainedTransformer):
-            return self.transformer
+        return (
+            partial(self, radius=radius)
+            if isinstance(self.transformer, PretrainedTransformer)
+            else self.transformer
+        )
 
-        def scores(x: Tensor, y: Tensor, queries: Tensor) -> Tensor:
-            told = Predictor(self.transformer, priors=self.priors, radius=radius)
-            rules = [told.prompt(rows, signs.cpu()) for rows, signs in zip(x, y, strict=True)]
-            directions = queries.new_tensor(np.array([rule.direction for rule in rules]))
-            offsets = queries.new_tensor([rule.scores(np.zeros(x.shape[-1])) for rule in rules])
-            return torch.einsum("tmd,td->tm", queries, directions) + offsets[:, None]
+    def _read_as_pretrained(
+        self, x: Tensor, y: Tensor, radius: float | None, standardise: bool | None, parts: int
+    ) -> Self:
+        scale, named = self._units(x, radius, standardise, parts)
+        moments = moments_of_parts(x.div_(scale), y, parts)
+        # A bad row could bring the class means together, so a vote refuses no radius.
+        radius = (
+            named
+            if parts > 1 and named is not None
+            else admissible_radius(named, float(moments.half_gap.norm()))
+        )
+        rules = moments.rule(self._layers.read(moments, radius), self.priors)
+        centre, direction, threshold = (
+            torch.as_tensor(field).squeeze(0).numpy()[()]
+            for field in (rules.centre * scale, rules.normal, rules.threshold)
+        )
+        told = replace(self, scale=scale.numpy()[()], radius=radius, keeps_radius=named is not None)
+        return replace(told, centre=centre, direction=direction, threshold=threshold)
 
-        return scores
+    def _read_as_trained(self, points: Array, signs: Array, recentre: bool) -> Self:
+        centre = Moments.of(points, signs).centre.numpy() if recentre else self.centre
+        points = (points - centre) / self.scale
+        direction, threshold = trained_boundary(self._layers, points, signs, self.trained_on, self.priors)
+        return replace(self, centre=centre, direction=direction, threshold=threshold)
+
+    def _units(
+        self, x: Tensor, radius: float | None, standardise: bool | None, parts: int
+    ) -> tuple[Tensor, float | None]:
+        """The units of a new prompt, and its radius unless that is to be the default."""
+        if parts != 1 and (radius is None or standardise or self.encoder):
+            raise ValueError(
+                "parts needs a radius in your own units, since a bad row could sway a standard deviation, a default "
+                "radius or an encoding. Call ricl.pretrained().prompt(x, y, radius=..., parts=...) on plain numbers."
+            )
+        if radius is None and standardise is None and self.radius is not None:
+            return x.new_tensor(self.scale), self.radius if self.keeps_radius else None
+        return chosen_units(x, radius, standardise), None if radius is None else real_number("radius", radius)
+
+    def _is_pretrained(self, radius: float | None, standardise: bool | None, parts: int) -> bool:
+        is_pretrained = isinstance(self._layers, PretrainedTransformer)
+        if not is_pretrained and (radius, standardise, parts) != (None, None, 1):
+            raise ValueError(
+                "This model was trained for one radius. ricl.pretrained() takes radius, standardise and parts."
+            )
+        return is_pretrained
+
+    @property
+    def _layers(self) -> LinearTransformer:
+        if self.transformer is None:
+            raise ValueError("Only a transformer takes demonstrations; this is a plug-in rule or a baseline.")
+        return self.transformer
+
+    def _rules(self) -> LinearRule:
+        """The rule of each part, on rows in the caller's units."""
+        if self.direction is None:
+            raise ValueError("This model has no demonstrations. Call model.prompt(x, y).predict(queries).")
+        if not self.direction.any():
+            warnings.warn(_NO_RULE + REMEDY, stacklevel=3)
+        normal = np.atleast_2d(self.direction / self.scale)
+        return LinearRule(
+            *(torch.tensor(np.asarray(field, float)) for field in (normal, self.centre, self.threshold))
+        )
+
+    def _vote(self, x: ArrayLike, altered: int = 0) -> list[Array]:
+        rules = self._rules()
+        rows = self._rows(x, d := rules.normal.shape[-1])
+        answers = vote(rules, torch.from_numpy(rows.reshape(-1, d)), altered)
+        return [answer.numpy().reshape(rows.shape[:-1])[()] for answer in answers]
 
     def _classes(self, labels: np.ndarray, rows: Array, need_both: bool) -> tuple[Any, np.ndarray]:
-        """The two classes, and which rows have the second."""
+        """The two classes, and +1 for each row of the second, or else −1."""
         if rows.ndim != 2 or labels.shape != rows.shape[:1]:
             raise ValueError(f"x and y need shapes (N, d) and (N,); got {rows.shape} and {labels.shape}.")
         if (is_missing := pd.isna(labels)).any():
@@ -155,7 +293,7 @@ class Predictor:
             raise ValueError(
                 f"y must hold two classes; got {len(present)}: {present!r:.80}. InContextClassifier takes more."
             )
-        return classes, labels == classes[1]
+        return classes, np.where(labels == classes[1], 1.0, -1.0)
 
     def _rows(self, x: Any, d: int) -> Array:
         is_row = isinstance(x, dict) or (isinstance(x, pd.Series) and not isinstance(x.index, pd.RangeIndex))

@@ -13,7 +13,7 @@ from scipy.special import ndtr
 from .checks import Array, finite_array
 from .mixture import GaussianMixture, checked_mixture
 
-_LEAST_VARIANCE = 1e-12  # of an estimated covariance, as a share of its greatest
+LEAST_VARIANCE = 1e-12  # of an estimated covariance, as a share of its greatest
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,20 +77,10 @@ def plug_in_rule(mean: Array, covariance: Array, radius: float) -> Array:
     """
     if covariance.ndim == 2:
         variances, axes = np.linalg.eigh(covariance)
-        floor = _LEAST_VARIANCE * variances[-1] or 1.0  # fewer points than dimensions leave zeros
+        floor = LEAST_VARIANCE * variances[-1] or 1.0  # fewer points than dimensions leave zeros
         return axes @ plug_in_rule(mean @ axes, np.maximum(variances, floor), radius)
     tau = ridge_strength(covariance, mean, radius)
     return mean if math.isinf(tau) else mean / (covariance + tau)
-
-
-def best_threshold(mean: float, variance: float, radius: float, log_odds: float) -> float:
-    """The threshold on hᵀx with the least robust error when the classes' priors have log(π₊/π₋) = ``log_odds``.
-
-    For a unit h, ``mean`` is hᵀμ and ``variance`` is hᵀΣh. As the radius nears that mean, the threshold runs off
-    to where every row gets the likelier label, and from there on it stays far away but finite.
-    """
-    lead = max(mean - radius, 1e-6 * math.sqrt(variance))
-    return -variance * log_odds / (2 * lead) if lead else 0.0
 
 
 def robust_error(mixture: GaussianMixture, direction: ArrayLike, epsilon: float) -> Array:

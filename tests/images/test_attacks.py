@@ -7,11 +7,10 @@ import torch
 
 from ricl_core.images import attacks
 from ricl_core.images.attacks import attack, tasks_at_once
-from ricl_core.images.baselines import linear_distances, plug_in_direction
+from ricl_core.images.baselines import linear_distances
 from ricl_core.images.evaluation import evaluate_baseline, evaluate_transformer, final_episodes
 from ricl_core.images.training import pretrain
 from ricl_core.linear import Tokens
-from ricl_core.theory import GaussianMixture, robust_bayes
 
 
 def gaussian_episodes(tasks, demonstrations, queries, width):
@@ -94,26 +93,6 @@ def test_on_a_trained_model_the_suite_is_at_least_as_strong_as_pgd(split, small,
     assert metrics["clean_error"] < 0.3
     assert metrics["robust_error"] >= metrics["pgd_robust_error"] > metrics["clean_error"] + 0.1
     assert curve["robust_error"][curve["test_epsilon"].index(0.15)] == metrics["robust_error"]
-
-
-def test_the_plug_in_direction_is_the_robust_bayes_direction_of_the_context():
-    rng = np.random.default_rng(0)
-    residuals, mean = rng.normal(size=(50, 9)) * np.arange(1, 10), rng.normal(size=9)
-    expected = robust_bayes(GaussianMixture(mean, residuals.T @ residuals / 48), 0.2).direction
-    assert plug_in_direction(residuals, mean, 0.2 * 3) == pytest.approx(expected)
-
-
-@pytest.mark.parametrize("share", [0.1, 0.99, 1.5])
-def test_the_plug_in_direction_is_optimal_for_a_singular_covariance(share):
-    rng = np.random.default_rng(0)
-    residuals, mean = rng.normal(size=(6, 9)), rng.normal(size=9)
-    direction = plug_in_direction(residuals, mean, share * np.linalg.norm(mean))
-    direction /= np.linalg.norm(direction)
-    if share == 0.1:  # a direction without variance clears the ball
-        assert np.abs(residuals @ direction).max() < 1e-6
-        assert direction @ mean > share * np.linalg.norm(mean)
-    else:
-        assert direction @ mean > 0.99 * np.linalg.norm(mean)
 
 
 def test_baselines_measure_the_distance_to_the_boundary():

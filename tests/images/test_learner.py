@@ -10,12 +10,11 @@ import ricl_core as ricl
 from ricl_core.experiments.records import read_record, write_record
 from ricl_core.experiments.sweep import run_sweep
 from ricl_core.images import CertifiedParameters, attack, final_episodes, studies
-from ricl_core.images.baselines import Prior, plug_in_direction
+from ricl_core.images.baselines import Prior
 from ricl_core.images.certificates import centred, certified_radii, fitted_thresholds
 from ricl_core.images.features import Classes
 from ricl_core.images.learner import pretrain_learners
 from ricl_core.linear import Tokens
-from ricl_core.theory import plug_in_rule
 from tests.cuda_stand_in import Card
 
 RADIUS = 0.45
@@ -86,16 +85,6 @@ def test_the_boundary_moves_towards_the_tighter_class():
         (certified_radii(task, direction, at) > 0.5).float().mean() for at in (threshold, 0.0)
     )
     assert fitted > midpoint + 0.01
-
-
-@pytest.mark.parametrize("count", [5, 40])
-@pytest.mark.parametrize("radius", [0.3, 2.0, 50.0])
-def test_the_plug_in_direction_needs_only_the_prompts_span(count, radius):
-    random = np.random.default_rng(0)
-    residuals, mean = random.normal(size=(count, 12)), random.normal(size=12)
-    dense = plug_in_rule(mean, residuals.T @ residuals / (count - 2), radius)
-    ours = plug_in_direction(residuals, mean, radius)
-    assert ours / np.linalg.norm(ours) == pytest.approx(dense / np.linalg.norm(dense), abs=1e-6)
 
 
 def test_the_prior_drops_a_component_in_which_class_means_never_differ():

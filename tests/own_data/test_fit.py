@@ -1,11 +1,9 @@
 import numpy as np
 import pytest
-from scipy.special import ndtr
 
 import ricl_core as ricl
 from ricl_core.own_data.fit import fit_mixture
 from ricl_core.own_data.jobs import OwnDataParameters, held_out_errors
-from ricl_core.own_data.prompts import threshold_for, unit
 from tests.support import rotated_mixture
 
 TRUTH = rotated_mixture(6)
@@ -55,7 +53,7 @@ def test_the_attack_comes_from_either_parameter_or_from_the_fit(as_table, draw):
     fit = fit_mixture(as_table(*draw(rotated_mixture(4), 4000)))
     assert OwnDataParameters.parse(radius=0.5).attack(fit) == (0.25, 0.5)
     assert OwnDataParameters.parse(epsilon=0.25).attack(fit) == (0.25, 0.5)
-    assert OwnDataParameters.parse().attack(fit)[1] == pytest.approx(0.4 * 1.5, abs=0.03)
+    assert OwnDataParameters.parse().attack(fit)[1] == pytest.approx(0.2 * 1.5, abs=0.03)
     for given, message in (
         ({"radius": 2}, "radius must stay below 1.[45]"),
         ({"radius": 1, "epsilon": 1}, "not both"),
@@ -97,21 +95,6 @@ def test_a_column_in_other_units_spoils_no_other(as_table, draw, place):
         fit = fit_mixture(as_table(wide, y))
         rules.append((wide - fit.centre) @ fit.plug_in(0))
     np.testing.assert_allclose(*rules, atol=1e-5)
-
-
-@pytest.mark.parametrize("radius", [0, 0.4])
-def test_the_threshold_has_the_least_robust_error_for_the_classes_sizes(as_table, draw, radius):
-    x, y = draw(TRUTH, 2000, share=0.15)
-    fit = fit_mixture(as_table(x, y))
-    direction, share = unit(fit.plug_in(radius / 6**0.5)), np.mean(y[fit.training] > 0)
-    mean, deviation = direction @ TRUTH.mean, np.sqrt(direction @ TRUTH.covariance @ direction)
-    grid = np.linspace(-1, 1, 2001)
-    missed, false_alarms = (ndtr((side * grid + radius - mean) / deviation) for side in (1, -1))
-    best = grid[np.argmin(share * missed + (1 - share) * false_alarms)]
-    rows = ((x - fit.centre) @ direction)[fit.training], y[fit.training] > 0
-    assert best > 0.04 and threshold_for(*rows, radius, "data") == pytest.approx(best, rel=0.1)
-    assert threshold_for(*rows, radius, "equal") == 0
-    assert 1e3 < threshold_for(*rows, 5.0, "data") < np.inf  # no margin survives, so name the larger class
 
 
 @pytest.mark.parametrize(("typed", "mark"), [(" ", " "), ("Space", " "), (".", ".")])

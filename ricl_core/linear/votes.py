@@ -1,0 +1,46 @@
+"""Partition aggregation (Levine and Feizi, ICLR 2021): the parts of a prompt vote, so a bad row spoils one vote."""
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from ..theory.checks import whole_number
+from .moments import Moments
+from .rules import LinearRule
+
+
+def moments_of_parts(x: Tensor, y: Tensor, parts: int) -> Moments:
+    """Deal rows (..., N, d) into K parts, by a shuffle that depends on N alone. The moments are (..., K, d)."""
+    N, K = x.shape[-2], whole_number("parts", parts)
+    if K == 1:
+        return Moments.of(x[..., None, :, :], y[..., None, :])
+    if K % 2 == 0:
+        raise ValueError(f"parts must be odd, so that the vote cannot tie; got {K}. Use {K - 1} or {K + 1}.")
+    if 2 * K > N:
+        raise ValueError(
+            f"Each part needs two rows, so {N:,} cannot fill {K:,}. Use fewer parts or more rows."
+        )
+    places = np.arange(K)[:, None] + np.arange(0, N, K)
+    # A part that is one row short is padded with a row of its own, so that no other part's row can reach it.
+    dealt = torch.as_tensor(np.random.default_rng(0).permutation(N)[np.where(places < N, places, places - K)])
+    return Moments.of(x[..., dealt, :], y[..., dealt], torch.as_tensor(places < N, device=x.device))
+
+
+def vote(rules: LinearRule, points: Tensor, altered: int = 0) -> tuple[Tensor, Tensor]:
+    """The median score of K rules (..., K, d) at points (..., M, d), and its radius if ``altered`` rules change.
+
+    The median has the majority's sign, or in a tie the negative one. A rule with no direction abstains.
+    """
+    if 2 * whole_number("altered", altered, least=0) >= (K := rules.normal.shape[-2]):
+        raise ValueError(
+            f"A vote of {K} part(s) bears at most altered={K // 2}; got {altered}. Prompt with a radius and "
+            f"parts={2 * altered + 1} or more."
+        )
+    is_voting = rules.normal.any(dim=-1, keepdim=True)
+    scores = rules.scores(points[..., None, :, :]).where(is_voting, torch.nan)
+    median = scores.nanmedian(dim=-2, keepdim=True).values.nan_to_num()
+    towards_answer = scores.where(median > 0, -scores).nan_to_num().sort(dim=-2, descending=True).values
+    # The answer stands while this many votes do, and the adversary takes the safest ones first.
+    needed = (is_voting.sum(dim=-2, keepdim=True) + 1 + (median > 0)) // 2
+    radii = towards_answer.gather(-2, needed.clamp_min(1) + int(altered) - 1).clamp_min(0)
+    return median[..., 0, :], radii[..., 0, :]
