@@ -83,6 +83,7 @@ def sample_tokens(
 
 def draw_tokens(random: np.random.Generator, mixture: GaussianMixture, T: int, N: int, M: int) -> Tokens:
     d, count = mixture.dimension, N + M
+    require_memory(32 * T * count * d, torch.device("cpu"), tasks=T, demonstrations=N, queries=M, dimension=d)
     rotations = haar_rotations(random, T, d)
     a = mixture.mean + (random.standard_normal((T, count, d)) * np.sqrt(mixture.variances)) @ mixture.axes.T
     y = random.choice([-1.0, 1.0], (T, count))

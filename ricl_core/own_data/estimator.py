@@ -2,9 +2,7 @@
 
 import copy
 import math
-import warnings
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
@@ -18,8 +16,8 @@ from ..extras import require
 from ..linear.pretrained import shipped_model
 from ..linear.rules import LinearRule
 from ..theory.checks import Array
-from .columns import read_columns
-from .encoder import Column, describe, encode, feature_names
+from .columns import as_frame, places_of
+from .encoder import encode, feature_names, learn_encoder, sources
 from .fit import admissible_radius, chosen_units, fit_rows
 from .pairs import Pairs, moments_of_pairs
 from .prompts import trained_boundary
@@ -28,7 +26,7 @@ from .temperature import fitted_temperature
 
 require("sklearn", "data")
 from sklearn.base import BaseEstimator, ClassifierMixin  # noqa: E402
-from sklearn.utils import check_array, check_consistent_length, check_random_state, column_or_1d  # noqa: E402
+from sklearn.utils import check_consistent_length, check_random_state, column_or_1d  # noqa: E402
 from sklearn.utils.multiclass import check_classification_targets  # noqa: E402
 from sklearn.utils.validation import check_is_fitted, validate_data  # noqa: E402
 
@@ -46,6 +44,10 @@ class InContextClassifier(ClassifierMixin, BaseEstimator):
     gaps are filled, and text, dates and identifiers are left out with a warning. With more than two classes, up
     to 100, each pair is a prompt, and the answer is the class whose worst pair is best.
 
+    >>> model = InContextClassifier(radius=0.5).fit([[1.0], [2.0], [8.0], [9.0]], ["low", "low", "high", "high"])
+    >>> model.predict([[3.0], [9.5]]).tolist(), model.certified_radius([[3.0], [9.5]]).tolist()
+    (['low', 'high'], [2.0, 4.5])
+
     Args:
         radius: the ℓ₂ length of the attack to expect; 0 is none. None is 0.2 of the largest admissible, which is
             half the distance between the two nearest class means.
@@ -62,8 +64,9 @@ class InContextClassifier(ClassifierMixin, BaseEstimator):
     Attributes:
         classes_: the labels, in the order of the scores.
         radius_: the radius that the rules expect.
-        temperature_: what ``predict_proba`` divides the scores by.
-        features_: the names of the d features, after encoding.
+        temperature_: what ``predict_proba`` divides the log-odds by.
+        features_: the names of the d features, after encoding. Unless a column became several, there is one for
+            each column of the input, and a column that was left out has a weight of zero.
         scale_: the unit of each, (d,). A change Δ has length ``norm(Δ / scale_)``.
         coef_: each pair's rule, (pairs, d). ``x @ coef_.T + intercept_`` is positive for the later class.
         intercept_: (pairs,).
@@ -119,30 +122,44 @@ class InContextClassifier(ClassifierMixin, BaseEstimator):
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = True
+        tags.input_tags.allow_nan = tags.input_tags.string = True
         return tags
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        """A pickle from before there were log-odds took its probabilities from the distances."""
-        super().__setstate__({"_log_odds": state["_pairs"]} | state if "_pairs" in state else state)
+        """Earlier pickles have a scale for each feature alone, and take their probabilities from the distances."""
+        earlier = {"_units": state.get("scale_"), "_log_odds": state.get("_pairs"), "_names": None}
+        super().__setstate__(earlier | state if "coef_" in state else state)
 
     def _fit(self, X: Any, y: Any) -> None:
-        columns = self._columns(X, y, reset=True)
-        self.classes_, codes = _classes(columns[0], y)
-        points = self._learn_features(columns)
-        units = chosen_units(torch.from_numpy(points), self.radius, self.standardise)
-        self.scale_ = units.numpy() * np.ones(points.shape[1])
-        points /= self.scale_
+        table = as_frame(X)
+        validate_data(self, X, y, skip_check_array=True)
+        self._names = list(X.columns) if isinstance(X, pd.DataFrame) else None
+        self.classes_, codes = _classes(table, y)
+        self._encoder, self.notes_ = learn_encoder(table)
+        if min(shape := (len(table), len(sources(self._encoder)))) > MAX_SPAN:
+            raise ValueError(f"Rows and features cannot both pass {MAX_SPAN:,}; got {shape}. Use a PCA.")
+        points = encode(self._encoder, table)
+        self._units = chosen_units(torch.from_numpy(points), self.radius, self.standardise).numpy()
+        points /= self._units
 
         lengths = torch.cat([moments.half_gap.norm(dim=-1) for _, moments in moments_of_pairs(points, codes)])
         self.radius_ = admissible_radius(self.radius, min(lengths[lengths > 0].tolist(), default=0))
         self.runs_, self._trained_on = dict[Any, Any](), dict[Any, Any]()
         self._pairs, self._log_odds = self._read(points, codes)
         self.temperature_ = fitted_temperature(self._read, self._pairs, points, codes)
+        self._line_up_with(table)
 
+    def _line_up_with(self, table: pd.DataFrame) -> None:
+        """Give the public weights an entry for each column of the input, or if one was expanded, each feature."""
+        places, names = sources(self._encoder), table.columns.map(str).to_numpy(object, copy=True)
+        if len(places) > len(self._encoder):
+            places, names = np.arange(len(places)), np.empty(len(places), object)
+        names[places] = feature_names(self._encoder.values())
         earlier, later = np.triu_indices(len(self.classes_), 1)
-        self.coef_ = self._pairs.normals[later, earlier] / self.scale_
-        self.intercept_ = self._pairs.offsets[later, earlier]
+        self.features_, self.intercept_ = names.tolist(), self._pairs.offsets[later, earlier]
+        self.scale_, self.coef_ = np.ones(len(names)), np.zeros((len(later), len(names)))
+        self.scale_[places] = self._units
+        self.coef_[:, places] = self._pairs.normals[later, earlier] / self._units
 
     def _read(self, points: Array, codes: np.ndarray) -> tuple[Pairs, Pairs]:
         return Pairs.of(self._rules(points, codes), len(self.classes_), points.shape[1])
@@ -190,32 +207,14 @@ class InContextClassifier(ClassifierMixin, BaseEstimator):
 
     def _points(self, X: Any) -> Array:
         check_is_fitted(self, "coef_")
-        columns = self._columns(X)
-        return encode(list(self._encoder.values()), [columns[place] for place in self._encoder]) / self.scale_
-
-    def _columns(self, X: Any, y: Any = "no_validation", reset: bool = False) -> list[pd.Series]:
-        if not isinstance(X, pd.DataFrame) or X.empty:
-            X = check_array(X, dtype=None, ensure_all_finite="allow-nan", estimator=self)
-            with suppress(ValueError):  # an array with words in it is read as a data frame is
-                X = X.astype(float)
-        validate_data(self, X, y, reset=reset, skip_check_array=True)
-        return [cells for _, cells in pd.DataFrame(X, copy=False).rename(columns=str).items()]
-
-    def _learn_features(self, columns: list[pd.Series]) -> Array:
-        usable, left_out, faults = read_columns(dict(enumerate(columns)))
-        if faults:
-            raise ValueError("\n".join(faults))
-        if left_out:
-            warnings.warn(" ".join(left_out), stacklevel=3)
-        self._encoder = {place: Column.learn(cells) for place, cells in usable.items()}
-        encoder, kept = list(self._encoder.values()), list(usable.values())
-        self.features_, self.notes_ = feature_names(encoder), [*left_out, *describe(encoder, kept)]
-        if min(shape := (len(kept[0]), len(self.features_))) > MAX_SPAN:
-            raise ValueError(f"Rows and features cannot both pass {MAX_SPAN:,}; got {shape}. Use a PCA.")
-        return encode(encoder, kept)
+        table = as_frame(X)
+        validate_data(self, X, reset=False, skip_check_array=True)  # which matches only names that are text
+        if self._names and isinstance(X, pd.DataFrame) and list(X.columns) != self._names:
+            table = table.iloc[:, places_of(self._names, table)]
+        return encode(self._encoder, table) / self._units
 
 
-def _classes(rows: pd.Series, y: Any) -> tuple[np.ndarray, np.ndarray]:
+def _classes(rows: pd.DataFrame, y: Any) -> tuple[np.ndarray, np.ndarray]:
     """The distinct labels, and each row's place among them."""
     labels = column_or_1d(y, warn=True)
     check_consistent_length(rows, labels)

@@ -22,7 +22,7 @@ from ..linear.tensors import append_queries, as_tensor, context_tokens
 from ..linear.votes import moments_of_parts, vote
 from ..theory import GaussianMixture
 from ..theory.checks import Array, finite_array, real_number
-from .cells import fold
+from .columns import places_of
 from .encoder import Column, encode
 from .fit import DEFAULT_REACH, admissible_radius, chosen_units
 from .prompts import REMEDY, trained_boundary
@@ -150,8 +150,7 @@ class Predictor:
         if (
             np.ndim(self.scale) == 0 and not self.encoder
         ):  # with no table of its own, it takes the prompt's columns
-            names = tuple(getattr(x, "columns", ()))
-            model = replace(model, columns=names if all(isinstance(name, str) for name in names) else ())
+            model = replace(model, columns=tuple(map(str, getattr(x, "columns", ()))))
         points = model._rows(x, len(model.columns) or np.size(self.scale) * np.ndim(self.scale))
         classes, signs = self._classes(np.asarray(y), points, recentre or is_pretrained)
         if is_pretrained:
@@ -301,11 +300,10 @@ class Predictor:
             return self._rows(pd.Series(x, dtype=object).to_frame().T, d)[0]
         if self.columns and hasattr(x, "columns"):
             encoder = self.encoder or list(map(Column, self.columns))
-            ours, theirs = [fold(column.name) for column in encoder], list(map(fold, x.columns))
-            if wrong := [name for name in ours if not theirs.count(name) == ours.count(name) == 1]:
-                raise ValueError(f"x lacks or repeats the columns {wrong!r:.200}. Mend it, or pass an array.")
-            return encode(encoder, [x.iloc[:, theirs.index(name)] for name in ours])
-        rows = finite_array("x", x)
+            return encode(
+                dict(zip(places_of([column.name for column in encoder], x), encoder, strict=True)), x
+            )
+        rows = finite_array("x", x.astype(float).filled(np.nan) if np.ma.is_masked(x) else x)
         if d and rows.shape[-1:] != (d,):
             raise ValueError(f"x must have {d} features in each row; got shape {rows.shape}.")
         return rows

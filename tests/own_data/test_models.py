@@ -168,7 +168,7 @@ def test_fields_are_matched_by_name_in_any_container(table, saved):
         with pytest.raises(ValueError, match="column 'x2': a finite number is needed; got '<NA>'"):
             model.predict(form)
     with pytest.raises(ValueError, match="repeats"):
-        model.predict(frame.assign(X1=0))
+        model.predict(pd.concat([frame, frame.x1], axis=1))
     points = (frame - model.centre) / model.scale
     bare = Predictor(model.transformer).prompt(points, table.labels)
     np.testing.assert_array_equal(bare.scores(points.iloc[:, ::-1]), bare.scores(points))
