@@ -20,7 +20,7 @@ BOXES = {
     "B.1": (0, "a rule’s", "error"),
     "B.2": (1, "best clean", "rule"),
     "B.5": (1, "active", "eigenvalues"),
-    "B.6": (1, "what a", "layer does"),
+    "B.6": (0, "what a", "layer does"),
     "B.3": (2, "best robust", "rule"),
     "B.7": (2, "exact", "weights"),
     "B.4": (3, "the same in", "every task"),
@@ -29,16 +29,21 @@ BOXES = {
     "C.2": (4, "infinite", "data"),
     "3.2": (4, "optimal", "weights exist"),
     "3.3": (4, "why depth", "helps"),
-    "C.3": (5, "prompts", "in the limit"),
+    "C.3": (8, "prompts", "in the limit"),
     "3.4": (5, "training can", "be optimal"),
-    "F.1": (6, "the price in", "prompts"),
+    "F.1": (7, "the price in", "prompts"),
     "3.5": (6, "standard", "training fails"),
-    "E.1": (6, "the price in", "accuracy"),
-    "D.1": (6, "gradient", "flow"),
+    "E.1": (5, "the price in", "accuracy"),
+    "D.1": (7, "gradient", "flow"),
+    "N.1": (8, "the depth", "needed"),
+    "N.2": (6, "enough", "depth"),
+    "N.3": (7, "the rate", "is 1/T"),
+    "N.4": (8, "flow with", "no bound"),
+    "N.5": (9, "the flow", "can diverge"),
 }
 
 # The fallback colours serve JupyterLab, which shows the drawing as an image, outside any theme.
-HEAD = """<title>Which of the paper’s results rests on which</title>
+HEAD = """<title>Which result rests on which</title>
 <style>
 .results-map text { font: 14px Arial, Helvetica, sans-serif; text-anchor: middle; fill: currentColor; }
 .results-map a, .results-map a:is(:hover, :visited) { color: inherit; text-decoration: none; }
@@ -46,6 +51,7 @@ HEAD = """<title>Which of the paper’s results rests on which</title>
 .results-map a rect { fill: var(--neutral, grey); fill-opacity: 0.1; stroke: var(--neutral, grey); }
 .results-map .results-theorem { --neutral: var(--adversarial, steelblue); }
 .results-map .results-theorem rect { fill-opacity: 0.22; stroke-width: 1.5; }
+.results-map .results-ours rect { stroke-dasharray: 5 3; stroke-width: 2; }
 .results-map a:is(:hover, :focus) rect { fill-opacity: 0.4; }
 .results-map > path { fill: none; stroke: currentColor; stroke-width: 1.2; marker-end: url(#results-head); }
 </style>
@@ -69,16 +75,16 @@ class Result(NamedTuple):
 
 
 def read_results(folder: Path = ROOT / "notebooks") -> dict[str, Result]:
-    """Every lemma and theorem that the chapters state, by its number."""
+    """Every result that the chapters state, by its number."""
     results = {}
     for path in sorted(folder.glob("*.ipynb")):
         text = "\n\n".join(cell.source for cell in nbformat.read(path, 4).cells)
-        for name, number in re.findall(r"^> \*\*((?:Lemma|Theorem) (\w\.\d+))", text, re.M):
+        for name, number in re.findall(r"^> \*\*((?:Lemma|Theorem|Corollary) (\w\.\d+))", text, re.M):
             opening = rf"<summary>Proof of {re.escape(name)}</summary>\s*\*\*Uses:\*\*(.*?)(\*\*|\n\n)"
             proof = re.search(opening, text, re.S)
             if not proof:
                 raise ValueError(f"{path.name} has no folded proof of {name} that opens with **Uses:**.")
-            results[number] = Result(name, path.stem, sorted(set(re.findall(r"\b[3B-F]\.\d\b", proof[1]))))
+            results[number] = Result(name, path.stem, sorted(set(re.findall(r"\b[3B-FN]\.\d\b", proof[1]))))
     return results
 
 
@@ -98,7 +104,7 @@ def arrows(results: dict[str, Result]) -> list[tuple[str, str]]:
 
 def _lay_out(results: dict[str, Result]) -> dict[str, Any]:
     statements = [
-        "nodesep=0.12; ranksep=0.4; edge [arrowsize=0.6]",
+        "nodesep=0.06; ranksep=0.4; edge [arrowsize=0.6]",
         f"node [shape=box, fixedsize=true, width={BOX_WIDTH / 72}, height={BOX_HEIGHT / 72}]",  # in inches
         *(f'"{number}"' for number in results),
         *(f'"{a}" -> "{b}" [minlen={max(BOXES[b][0] - BOXES[a][0], 1)}]' for a, b in arrows(results)),
@@ -110,7 +116,8 @@ def _lay_out(results: dict[str, Result]) -> dict[str, Any]:
 def _box(number: str, result: Result, centre: str) -> str:
     x, y = map(float, centre.split(","))
     _row, first, second = BOXES[number]
-    return f"""<a href="{result.link}" class="results-{result.name.split()[0].lower()}">
+    ours = " results-ours" if number.startswith("N") else ""
+    return f"""<a href="{result.link}" class="results-{result.name.split()[0].lower()}{ours}">
 <title>{result.tooltip}</title><g transform="translate({x:g} {y:g})">
 <rect x="{-BOX_WIDTH / 2}" y="{-BOX_HEIGHT / 2}" width="{BOX_WIDTH}" height="{BOX_HEIGHT}" rx="5"/>
 <text y="-12" class="results-name">{result.name}</text> <text y="6">{first}</text> <text y="22">{second}</text>

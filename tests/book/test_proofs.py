@@ -1,6 +1,7 @@
 """Every result has a folded proof, its checks exist, and the map of results shows what the proofs say."""
 
 import re
+from collections import Counter
 from xml.etree import ElementTree
 
 import nbformat
@@ -22,9 +23,24 @@ def markdown(pattern):
     return "\n".join(cell.source for cell in cells if cell.cell_type == "markdown")
 
 
-def test_all_eighteen_results_are_stated_and_proved(results):
+def test_the_papers_eighteen_results_and_our_five_are_stated_and_proved(results):
     assert results.keys() == BOXES.keys()
-    assert len(results) == 18
+    assert Counter(number.startswith("N") for number in results) == {False: 18, True: 5}
+
+
+def test_the_first_fold_below_a_statement_is_its_proof():
+    pairs = re.findall(
+        r"^> \*\*((?:Theorem|Lemma|Corollary) \w\.\d).*?<summary>Proof of (.*?)</summary>",
+        markdown("notebooks/*.ipynb"),
+        re.S | re.M,
+    )
+    assert len(pairs) == len(BOXES)
+    assert [stated for stated, proved in pairs if stated != proved] == []
+
+
+def test_the_map_fits_a_phone():
+    width = float(ElementTree.parse(MAP).getroot().get("viewBox").split()[2])
+    assert width <= 30 * 14  # its text is 14 units tall
 
 
 def test_the_map_shows_what_the_proofs_use(results):
@@ -43,7 +59,7 @@ def test_a_proof_declares_each_result_whose_claims_it_borrows(results):
         r"<summary>Proof of \w+ (\w\.\d)</summary>(.*?)</details>", markdown("notebooks/*.ipynb"), re.S
     )
     for number, proof in folds:
-        borrowed = re.findall(r"(?:[Bb]y|proof\s+of)\s+\[?(?:Lemma|Theorem)\s+(\w\.\d)", proof)
+        borrowed = re.findall(r"(?:[Bb]y|proof\s+of)\s+\[?(?:Lemma|Theorem|Corollary)\s+(\w\.\d)", proof)
         assert set(borrowed) <= {number, *results[number].uses}, number
 
 
@@ -52,7 +68,7 @@ def test_proofs_and_checks_link_to_each_other():
     present = {
         (path.stem, heading)
         for path in ROOT.glob("notebooks/checks/*.ipynb")
-        for heading in re.findall(r"^### (check-[\w-]+)$", markdown(f"notebooks/checks/{path.name}"), re.M)
+        for heading in re.findall(r'<span id="(check-[\w-]+)">', markdown(f"notebooks/checks/{path.name}"))
     }
     assert linked and linked == present
 
