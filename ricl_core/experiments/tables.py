@@ -132,7 +132,8 @@ def readable(summary: pd.DataFrame, paper: pd.DataFrame | None = None) -> pd.Dat
     if "cosine" in summary:
         table["cosine"] = spread(summary, "cosine", 4)
     if "robust_bayes_robust_accuracy" in summary:
-        table = pd.concat([table.astype(object), _bayes_rows(summary)], ignore_index=True).fillna("-")
+        table = pd.concat([table.astype(object), _bayes_rows(summary)], ignore_index=True)
+        table = table.where(table.notna(), "-")
     return table
 
 

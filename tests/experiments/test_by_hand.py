@@ -40,6 +40,7 @@ def test_after_its_sweep_no_notebook_reads_output_dir_again(path):
 
 
 def test_a_sweep_shows_one_bar_on_one_line(tmp_path, monkeypatch, capsys):
+    monkeypatch.setattr("ricl_core.linear.engines.compiling._Notice.said", True)  # in case the cache is empty
     monkeypatch.setattr(progress, "tqdm", lambda **given: tqdm(**given | {"delay": 0, "mininterval": 0}))
     run_sweep(DemonstrationsSweep.parse(**SMALL, device="cpu").jobs(), tmp_path)  # a GPU trains both at once
     shown = capsys.readouterr().err

@@ -20,6 +20,10 @@ WIDE = ricl.GaussianMixture.from_spectrum(dimension=200_000)  # one dense matrix
         (lambda: ricl.train(WIDE), r"the limit on cpu is .*dimension=200,000"),
         (lambda: ricl.construct(WIDE, 0.08, 3), r"the limit on cpu is .*dimension=200,000"),
         (lambda: ricl.evaluate(MODEL, WIDE), r"the limit on cpu is .*dimension=200,000"),
+        (
+            lambda: ricl.evaluate(lambda x, y, q: q[..., 0], PAPER, demonstrations=10**12),
+            "demonstrations=1,000,000,000,000",
+        ),
         (lambda: ricl.sample_contexts(PAPER, 1e9, 10), "GB of memory, and the limit"),
         (lambda: ricl.sample_contexts(PAPER, 1e9, 10, order=11), "GB of memory, and the limit"),
     ],

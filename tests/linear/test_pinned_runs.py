@@ -1,4 +1,4 @@
-"""Runs that release 667ff87 recorded must come out again, under the same file names."""
+"""Runs that release 667ff87 recorded must come out again, and Adam's under the same file names."""
 
 import json
 
@@ -25,7 +25,8 @@ def test_a_released_run_is_repeated(seed, tmp_path):
     settings = {key: value for key, value in pinned["config"].items() if key not in ("method", "family")}
     job = LinearJob(**settings | {"mixture": ricl.GaussianMixture(**settings["mixture"]), "device": "cpu"})
     (record,) = ricl.experiments.run_sweep([job], tmp_path)
-    assert [file.name for file in tmp_path.glob("*.json")] == [path.name]
+    (written,) = tmp_path.glob("*.json")
+    assert (written.name == path.name) == (job.optimiser == "adam")  # BFGS has since gained a second start
 
     # Bit for bit on the processor and libraries that made it. Other draws would move the loss by a hundredth.
     slack = 0 if arithmetic(record) == arithmetic(pinned) else 1e-3
