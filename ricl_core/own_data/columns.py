@@ -27,7 +27,11 @@ _MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 _DATE = rf"\d{{1,4}}[-/.]\d\d?[-/.]\d+|\d{{4}}-\d\d$|\d\d?:\d\d|\d\d?[- ]{_MONTH}[- ]\d|{_MONTH}[- ]\d"
 _AMOUNT = r"[-+−(<>]?[$£€¥]?\s?[-−]?\d[\d.,'’\s]*(?:[%$£€¥)]|°?[a-zμ/]{1,7})?"  # with a unit or separator
 _NO_NAME = r"(unnamed: [\d.]+)?"  # a frame's index, saved once or twice
-_ID_NAME = re.compile(rf"(.*\W)?id|id .*|index|row ?(names?|number)|{_NO_NAME}")
+_ID_NAME = re.compile(
+    rf"(.*\W)?id|id .*|index|row ?(names?|number)|{_NO_NAME}"
+    r"|(account|case|client|customer|employee|item|member|order|passenger|patient|person|product|record|sample"
+    r"|student|subject|user)id"
+)
 
 
 def as_frame(rows: Any) -> pd.DataFrame:
@@ -180,8 +184,3 @@ def _are_amounts(cells: pd.Series, is_number: pd.Series) -> bool:
     most_units = 1 if (letters.str.len() == 1).all() else 3
     are_lettered = len(letters) > len(cells) / 2 and letters.nunique() > most_units
     return bool(mostly_amounts and not many_codes and not are_lettered)
-
-
-def read_columns(columns: Any) -> Any:  # until the estimator calls learn_encoder
-    kinds, notes, faults = column_kinds(pd.concat(columns.values(), axis=1), columns)
-    return {place: columns[place] for place in kinds if kinds[place] in USABLE}, notes, faults

@@ -30,10 +30,6 @@ class Column:
     categories: Sequence[str] = ()  # a gap is the empty one
     exact: bool = False  # whether letter case and the spellings of a gap tell categories apart
 
-    @classmethod
-    def learn(cls, cells: pd.Series) -> "Column":  # until the estimator calls learn_encoder
-        return learn_encoder(cells.to_frame())[0][0]
-
     @property
     def features(self) -> list[str]:
         """Two categories need only one feature."""
@@ -141,14 +137,8 @@ def sources(encoder: Encoder) -> np.ndarray:
     return np.array([place for place, column in encoder.items() for _ in column.features])
 
 
-def describe(encoder: Any, columns: Any) -> list[str]:  # until the estimator calls learn_encoder
-    return learn_encoder(pd.concat(columns, axis=1))[1]
-
-
-def encode(encoder: Any, table: Any, parse: Parser = number) -> np.ndarray:
+def encode(encoder: Encoder, table: pd.DataFrame, parse: Parser = number) -> np.ndarray:
     """The features (n, d) of the table's rows, in a new array. A row's features depend on no other row."""
-    if isinstance(table, list):  # until the estimator calls learn_encoder
-        encoder, table = dict(enumerate(encoder)), pd.concat(table, axis=1)
     source = sources(encoder)
     features = np.zeros((len(table), len(source)))
     feature_of = dict(zip(source.tolist(), range(len(source)), strict=True))

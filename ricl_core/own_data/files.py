@@ -81,7 +81,7 @@ def _read_parquet(path: Path, reading: Reading) -> pd.DataFrame:
         cells = parquet.read_table(path, pre_buffer=False).to_pandas(arrow.system_memory_pool())
     arrow.default_memory_pool().release_unused()  # Arrow's own pool would keep two copies' worth
     only_counts = isinstance(cells.index, pd.RangeIndex) and cells.index.name is None
-    cells.index.names = [name or "Unnamed: 0" for name in cells.index.names]
+    cells.index.names = [name or "index" for name in cells.index.names]
     return cells.reset_index(drop=only_counts, allow_duplicates=True).rename(columns=str)
 
 
@@ -124,31 +124,28 @@ def _read_xlsx(path: Path, reading: Reading, wanted: str | None) -> pd.DataFrame
 
 def _sheet_cells(page: Any, xml: IO[bytes]) -> pd.DataFrame:
     """A sheet's values. openpyxl streams merged cells and formulas with no value as gaps, so its XML is read too."""
-    bounds = require("openpyxl.utils", "data").range_boundaries
     page.reset_dimensions()  # some programs state them wrongly
     cells = pd.DataFrame(map(dict, map(enumerate, page.values)), dtype=object).to_numpy(copy=True)
 
     def area(reference: str) -> np.ndarray:
-        left, top, right, bottom = bounds(reference)
+        left, top, right, bottom = require("openpyxl.utils", "data").range_boundaries(reference)
         return cells[top - 1 : bottom, left - 1 : right]
 
+    is_filler = pd.isna(cells).all(axis=0)  # such a column only widens the merged cells beside it
     stored = {}
-    merged = []
     for _, element in iterparse(xml):
         if element.tag.endswith("}mergeCell"):
-            merged.append(area(element.attrib["ref"]))
+            merged = area(element.attrib["ref"])
+            merged[:] = merged[:1, :1]
         elif element.tag.endswith("}row"):
             for formula in element.iterfind("{*}c[{*}f]"):
                 stored[formula.attrib["r"]] = formula.findtext("{*}v") or formula.get("t") == "str"
             element.clear()
+    cells[:, is_filler] = None
     are_placeholders = set(stored.values()) <= {False, "0"}  # XlsxWriter stores 0 for every formula
     for reference, value in stored.items():
         if not value or are_placeholders:
             area(reference)[:] = _UNCALCULATED
-    is_filler = pd.isna(cells).all(axis=0)  # such a column only widens the merged cells beside it
-    for joined in merged:
-        joined[:] = joined[:1, :1]
-    cells[:, is_filler] = None
     return pd.DataFrame(cells, dtype=object).map(
         lambda cell: str(pd.Timedelta(cell)) if isinstance(cell, timedelta) else cell
     )

@@ -52,7 +52,8 @@ def read_table(
         kinds, left_out, faults = column_kinds(cells, reading.features(names), parse)
         if faults and len(left_out) < len(kinds):
             faults.append(_ADVICE.format(reading.decimal))
-        written = cells.iloc[:, [reading.place(reading.label, names)]].astype(object).fillna("").map(text)
+        label_column = cells.iloc[:, [reading.place(reading.label, names)]]
+        written = label_column.astype(object).map(text).mask(label_column.isna(), "")
         faults += faults_in(written, [0], written.isin(["", "nan"]).to_numpy(), "a label")
         if faults:
             raise ValueError("\n".join(faults))

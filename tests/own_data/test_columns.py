@@ -147,6 +147,7 @@ def test_a_word_far_down_a_long_file_is_found(read):
         ("patient_id", np.arange(120) // 4, False),
         ("Patient-ID", SPARSE, False),
         ("id_customer", SPARSE, False),
+        ("CUSTOMERID", SPARSE, False),
         ("lipid", SPARSE, True),
         ("amount_paid", SPARSE, True),
         ("ID", SPARSE / 7, True),
