@@ -1,14 +1,20 @@
-# Publishes the book. In the repository's settings, set Pages > Source to "GitHub Actions".
+# Publishes the book once its tests have passed. In the repository's settings, set Pages > Source to "GitHub Actions".
 name: Pages
 on:
-  push:
-    branches: [main]
-  workflow_dispatch:
+  workflow_run:
+    workflows: [CI]
+    types: [completed]
 permissions:
   contents: read
-concurrency: pages
+# By event, or the skipped run of a pull request would cancel one that is waiting to publish.
+concurrency: pages-${{ github.event.workflow_run.event }}
 jobs:
   build:
+    # Here github.sha is always the tip of the default branch. It must be the very commit that passed.
+    if: >-
+      github.event.workflow_run.conclusion == 'success'
+      && github.event.workflow_run.event == 'push'
+      && github.event.workflow_run.head_sha == github.sha
     runs-on: ubuntu-latest
     steps:
       - uses: actions/checkout@v6
