@@ -1,6 +1,7 @@
 """The book's figures as PDF and SVG files for a paper, drawn by Matplotlib so that no browser is needed."""
 
 import re
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -12,10 +13,11 @@ from .figures import Figure, Trace
 _DASHES = {"solid": "-", "dash": "--", "dot": ":", "dashdot": "-."}
 _MARKERS = {"circle": "o", "square": "s", "star": "*", "diamond": "D", "triangle-up": "^", "x": "x"}
 _POINTS = 0.6  # to a pixel of the page's figure
+# A formula's dollar signs hug it, with no letter before and no digit after. "$5 to $10", "($)" and "US$" are text.
+_FORMULA_OR_DOLLAR = re.compile(r"((?<!\w)\$[^\s$)\]](?:[^$\n]*[^\s$\\])?\$(?!\d))|\\?\$")
 _STYLE = {
     "font.size": 9,
     "legend.fontsize": 8,
-    "text.parse_math": False,  # a reader's own names may hold dollar signs
     "pdf.fonttype": 42,  # journals refuse Type 3 fonts
     "svg.hashsalt": "ricl",  # so that the same figure gives the same file
     "axes.spines.top": False,
@@ -26,7 +28,7 @@ _STYLE = {
 def save_figure(figures: Figure | list[Figure], folder: str | Path, name: str) -> None:
     """Write a figure, or a list of them side by side, as ``name.pdf`` and ``name.svg``.
 
-    It draws lines, points, levels and their error bars.
+    It draws lines, points, levels and their error bars. In a label, TeX between dollar signs is set as mathematics.
     """
     panels, folder = figures if isinstance(figures, list) else [figures], Path(folder).expanduser()
     with require("matplotlib", "book").rc_context(_STYLE):
@@ -53,7 +55,7 @@ def _draw(axes: Any, trace: Trace) -> None:
         trace["x"],
         trace["y"],
         trace.get("error_y", {}).get("array"),
-        label=_plain(trace["name"]) if trace["showlegend"] else None,
+        label=_typeset(trace["name"]) if trace["showlegend"] else None,
         color=line["color"],
         linewidth=_POINTS * line["width"],
         linestyle=_DASHES.get(line["dash"], "--") if "lines" in trace["mode"] else "",
@@ -66,17 +68,26 @@ def _draw(axes: Any, trace: Trace) -> None:
 
 def _label(axes: Any, side: str, style: dict[str, Any]) -> None:
     axis, is_log = getattr(axes, f"{side}axis"), style.get("type") == "log"
-    axis.set_label_text(_plain(style["title"]["text"]))
+    axis.set_label_text(_typeset(style["title"]["text"]))
     if is_log:
         axes.set(**{f"{side}scale": "log"})
         axis.set_major_formatter("{x:,g}")
         axis.minorticks_off()
     if "tickvals" in style:
-        axis.set_ticks(style["tickvals"], style.get("ticktext"))
+        axis.set_ticks(style["tickvals"], [_typeset(str(text)) for text in style.get("ticktext", [])] or None)
     if "range" in style:
         axes.set(**{f"{side}lim": np.power(10.0, style["range"]) if is_log else style["range"]})
 
 
-def _plain(text: str) -> str:
-    """Plotly's markup for subscripts and the like, removed."""
-    return re.sub(r"</?(sub|sup|i|b)>", "", text).replace("<br>", "\n")
+def _typeset(label: str) -> str:
+    """``label`` without Plotly's markup, and with every dollar sign escaped but those of its formulas."""
+    text = re.sub(r"</?(sub|sup|i|b)>", "", label).replace("<br>", "\n")
+    return _FORMULA_OR_DOLLAR.sub(lambda found: _formula(found[1]) if found[1] else r"\$", text)
+
+
+def _formula(tex: str) -> str:
+    """``tex``, or plain text if Matplotlib cannot set it: it may be a name from a reader's table."""
+    with suppress(ValueError):
+        require("matplotlib.mathtext", "book").MathTextParser("path").parse(tex)
+        return tex
+    return tex.replace("$", r"\$")

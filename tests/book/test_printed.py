@@ -3,6 +3,7 @@
 import re
 from xml.etree import ElementTree
 
+import matplotlib
 import numpy as np
 import pytest
 
@@ -28,6 +29,30 @@ def test_the_files_hold_the_curve_on_its_log_axis_and_are_the_same_each_time(tmp
     x, y = np.array(max(drawn, key=len), float).reshape(-1, 2).T
     assert (x - x[0]) / (x[2] - x[0]) == pytest.approx([0, 1 / 3, 1], abs=1e-4)
     assert (y - y[0]) / (y[2] - y[0]) == pytest.approx([0, 2, 1], abs=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("label", "printed"),
+    [
+        (r"Attack $\varepsilon$", "Attack ε"),
+        (r"$\mu$ and $N$", "μ and N"),
+        ("From $5 to $10", "From $5 to $10"),
+        ("$5-$10", "$5-$10"),
+        ("Cost ($) less tax ($)", "Cost ($) less tax ($)"),
+        ("US$/CA$", "US$/CA$"),
+        (r"$\tau$ at $5", "τ at $5"),
+        (r"$\costs$", r"$\costs$"),
+    ],
+)
+def test_a_formula_is_set_and_other_dollar_signs_stay(tmp_path, label, printed):
+    ticks = {"tickvals": [0.5], "ticktext": [label]}
+    with matplotlib.rc_context({"svg.fonttype": "none"}):  # letters, and not their outlines
+        save_figure(figure(line([0, 1], [0, 1], label, "bayes"), x=label, y="y", xaxis=ticks), tmp_path, "a")
+    texts = ElementTree.parse(tmp_path / "a.svg").iterfind(".//{*}text")
+    letters = [
+        sorted("".join("".join(text.itertext()).split())) for text in texts
+    ]  # a formula's are in no order
+    assert letters.count(sorted(printed.replace(" ", ""))) == 3
 
 
 def test_a_trace_that_cannot_be_drawn_is_not_dropped_in_silence(tmp_path):
