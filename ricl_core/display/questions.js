@@ -2,27 +2,55 @@
 
 import { part } from "./elements.js";
 
-const NUMBER = String.raw`[+-]?[\d.,]*\d\.?(?:e[+-]?\d+)?`;
-const ANSWER = new RegExp(String.raw`^[≈~]?(${NUMBER})(?:/(${NUMBER}))?(%|°|\p{L}{2,})?$`, "u");
+const NUMBER = String.raw`[+-]?[\d.,]*\d(?: \d{3})*(?:[.,]\d+|\.)?(?:e[+-]?\d+)?`;
+const QUOTIENT = new RegExp(`^(${NUMBER})(?:/(${NUMBER}))?$`);
+const MIXED_NUMBER = /^([+-]?)(\d+) ([1-9]\d*)\/(\d+)$/;
+const ANSWER = /^[≈~]?(.*?)(%|°|\p{L}{2,})?$/u;
 
 /**
- * What the reader may have meant, the likeliest first. A comma separates thousands, or is a decimal point.
- * @param {string} digits
+ * What a number may mean, the likeliest first. A comma separates thousands, or is a decimal point.
+ * @param {string} number
  */
-function readings(digits) {
+function readings(number) {
+  const digits = number.replaceAll(" ", "");
   const grouped = /^[+-]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?$/.test(digits) ? [digits.replaceAll(",", "")] : [];
   return [...grouped, digits.replace(",", ".")].map(Number);
 }
+
+/**
+ * What a number or a fraction may mean. "2 2/3" is a mixed number, and in "1 500/3" the space separates thousands.
+ * @param {string} text
+ */
+function values(text) {
+  const [, sign, whole, top, bottom] = text.match(MIXED_NUMBER) ?? [];
+  const fraction = Number(top) / Number(bottom);
+  const mixed = fraction < 1 ? [(sign === "-" ? -1 : 1) * (Number(whole) + fraction)] : [];
+  const [, above = "none", below = "1"] = text.match(QUOTIENT) ?? [];
+  return [...mixed, ...readings(above).map((value) => value / readings(below)[0])];
+}
+
+/**
+ * One spelling for each sign, and no space but between digits.
+ * @param {string} typed
+ */
+const tidy = (typed) =>
+  typed
+    .toLowerCase()
+    .replace(/[¼-¾⅐-⅞]/g, (fraction) => ` ${fraction.normalize("NFKC")}`)
+    .replaceAll("⁄", "/")
+    .replace(/[−–]/g, "-")
+    .replace(/\s+/g, " ")
+    .replace(/(?<!\d) | (?!\d)/g, "")
+    .replace(/percent$/, "%");
 
 /**
  * @param {string} typed
  * @param {DOMStringMap} question
  */
 function verdict(typed, { answer, within, unit = "" }) {
-  const plain = typed.toLowerCase().replace(/\s/g, "").replace(/[−–]/g, "-").replace(/percent$/, "%");
-  const [, above = "none", below = "1", typedUnit] = plain.match(ANSWER) ?? [];
+  const [, amount = "", typedUnit] = tidy(typed).match(ANSWER) ?? [];
   const scale = typedUnit === "%" && !/%|point|percent/.test(unit) ? 0.01 : 1;
-  const guesses = readings(above).map((guess) => (scale * guess) / readings(below)[0]);
+  const guesses = values(amount).map((value) => scale * value);
   const misses = guesses.filter(Number.isFinite).map((guess) => guess - Number(answer));
   if (!misses.length) return "Type a number, such as 0.25, 4/9 or 1,500.";
   const rounding = 1e-12 * Math.abs(Number(answer));

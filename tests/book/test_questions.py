@@ -32,6 +32,9 @@ def ask(browser):
         ((17.1, 0.3, "points"), {"17.1 points": RIGHT, "17.1%": RIGHT, "≈17": RIGHT, "points": UNREAD}),
         ((0.296, 0.01), {"29.6%": RIGHT, "29.6 percent": RIGHT, "29.6": HIGH, "0.296%": LOW}),
         ((29.6, 0.3, "%"), {"29.6%": RIGHT, "29.6": RIGHT, "0.296": LOW}),
+        ((8 / 3, 0.01), {"2 2/3": RIGHT, "2 2 / 3": RIGHT, "2⅔": RIGHT, "22/3": HIGH, "-2 2/3": LOW}),
+        ((500, 0), {"1 500/3": RIGHT, "1 000/2 tasks": RIGHT, "5 00": UNREAD, "50 0/1": UNREAD}),
+        ((1234.5, 0), {"1 234,5": RIGHT, "1\u202f234.5": RIGHT, "1234 ½": RIGHT, "35²": UNREAD}),
         ((-0.5, 0.1), {"-1/2": RIGHT, "–0.5": RIGHT, "1/2": HIGH}),
     ],
 )
