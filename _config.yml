@@ -28,6 +28,7 @@ sphinx:
     inline_diagrams: book/_ext
     paper_numbers: book/_ext
     playground_assets: book/_ext
+    searching: book/_ext
     take_away: book/_ext
   recursive_update: true
   config:
@@ -36,10 +37,12 @@ sphinx:
     python_use_unqualified_type_names: true
     bibtex_reference_style: author_year
     html_context: {default_mode: auto}
+    html_show_search_summary: false  # Sphinx fetches each page for it, which fails from disk
     html_static_path: [book/_static]
     html_css_files: [book.css]
-    html_js_files: [book.js]
+    html_js_files: [book.js, place.js]
     html_theme_options: {navbar_persistent: []}  # or there are two search bars
+    mathjax3_config: {options: {menuOptions: {settings: {inTabOrder: false}}}}  # or every formula is a Tab stop
     mathjax_path: tex-svg-full.js
     myst_heading_anchors: 3
     napoleon_use_ivar: true

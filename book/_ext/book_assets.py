@@ -32,8 +32,6 @@ def choose_scripts(app: Sphinx, page: str, template: str, context: dict[str, Any
     for script in list(context["script_files"]):
         if "THEBE_JS_URL" in (script.attributes.get("body") or ""):
             context["script_files"].remove(script)
-    if page == "search":
-        app.add_js_file("search.js", loading_method="defer")  # after Sphinx's own
     if '<figure class="explorer"' in context.get("body", ""):
         app.add_css_file("panels.css")
         for priority, name in enumerate(("plotly.min.js", "explorers.js"), start=600):

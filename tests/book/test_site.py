@@ -38,6 +38,11 @@ def test_a_search_for_one_of_the_papers_numbers_puts_it_first(read, site):
         "B.5": "#lemma-b-5",
         "proof of thm 3.2": "#proof-of-theorem-3-2",
         "Figure 1": "11_experiments.html#",
+        "Table 1": "12_images.html#our-results-beside-table-1",
+        "Table A1": "11_experiments.html#table-a1",
+        "Eq. 4": "03_linear_rule.html#eq-4",
+        "equation (9)": "02_robust_bayes.html#eq-9",
+        "eq a49": "03_linear_rule.html#eq-",
     }.items():
         link = search(page, query).locator("a").get_attribute("href")
         path, fragment = link.split("#")
@@ -52,6 +57,42 @@ def test_a_search_finds_a_folded_proof_and_opens_it(read, query):
     expect(result.locator(".context")).to_contain_text("The aardvark μ has the length ….")
     result.locator("a").click()
     expect(page.locator("details.proof p")).to_be_in_viewport()
+
+
+def test_from_disk_each_result_has_an_excerpt_of_its_own(browser, site):
+    with browser.new_page() as page:
+        page.goto(f"{(site / 'search.html').as_uri()}?q=Theorem 3.2")
+        expect(page.get_by_text("Search finished")).to_be_visible()
+        excerpts = page.locator("ul.search .context").all_inner_texts()
+        assert len(set(excerpts)) == page.locator("ul.search li").count() > 2
+        assert excerpts[0].startswith("Theorem 3.2 (") and excerpts[1].startswith("Proof of Theorem 3.2")
+
+
+@pytest.mark.parametrize("way_back", ["the link", "the browser"])
+def test_from_disk_a_step_leads_to_its_check_and_back(browser, site, way_back):
+    with browser.new_page() as page:
+        page.goto((site / "notebooks/10_demonstrations.html").as_uri())
+        page.evaluate("MathJax.startup.promise")
+        page.locator("summary", has_text="Proof of Theorem F.1").click()
+        step = page.locator("details.proof a[href$='#check-f-1-9']")
+        step.click()
+        page.wait_for_url("**/checks/*#check-f-1-9")
+        if way_back == "the link":
+            check = page.locator("section:has(#check-f-1-9), section#check-f-1-9").last
+            check.get_by_text("Back to the proof").click()
+        else:
+            page.go_back()
+        expect(step).to_be_focused()
+        expect(step).to_be_in_viewport()
+
+
+def test_tab_goes_from_link_to_link_in_a_proof(read):
+    page = read("notebooks/10_demonstrations", width=1280)
+    proof = page.locator("details.proof").first
+    proof.locator("summary").press("Enter")
+    for link in proof.get_by_role("link").all()[:8]:
+        page.keyboard.press("Tab")
+        assert link.evaluate("link => link === document.activeElement")
 
 
 def test_a_proof_is_open_only_on_paper(read):
@@ -76,7 +117,7 @@ def test_a_chapter_downloads_from_disk_and_links_to_its_repository(browser, site
         opening, _, install, *_ = nbformat.read(download.value.path(), 4).cells
         home = "https://github.com/owner/book"
         assert f"]({home}/blob/trunk/book/refresher.md#" in opening.source
-        assert install.source.startswith("%pip install")
+        assert install.source.startswith('%pip install --quiet "ricl-core[chapters] @')
 
         page.get_by_role("button", name="Source repositories").click()
         for name, start in {
