@@ -20,7 +20,8 @@ def show_diagram(diagram: str | Path, caption: str) -> None:
 
 
 def diagram_html(diagram: str | Path, caption: str) -> str:
-    paper = "var(--pst-color-background, var(--jp-layout-color0, white))"  # the site's, or JupyterLab's
+    # The background of the site, of JupyterLab or of Colab.
+    paper = "var(--pst-color-background, var(--jp-layout-color0, var(--colab-primary-surface-color, white)))"
     palette = "; ".join(f"--{name}: {colour}" for name, colour in (COLOURS | {"paper": paper}).items())
     return (
         f'<figure class="diagram" style="{palette}"><style>{source("diagram.css")}</style>{_read_svg(diagram)}'

@@ -3,9 +3,9 @@
 from collections.abc import Callable
 from typing import Any
 
-from .output import building_site, display, reader_is_present
+from .output import building_site, display, reader_is_in_colab, reader_is_present
 from .sliders import Slider
-from .static import static_html
+from .static import scripts, static_html
 from .still import show_still
 
 
@@ -13,12 +13,14 @@ def explore(view: Callable[..., Any], caption: str, /, **sliders: Slider) -> Non
     """Show ``view`` under sliders, one for each of its arguments.
 
     ``view`` returns a figure or a list of them, or a pair of that and a dict of readouts such as
-    ``{"τ": "1.02"}``. The readout named ``""`` is a sentence. In a running notebook each move calls ``view``, with
-    a copy of the notebook's variables taken here. The book's build calls it at every combination of values and puts
-    the results in the page. Under papermill it is called once, at the sliders' starting values.
+    ``{"τ": 1.02, "Error": "8%"}``. The readout named ``""`` is a sentence. In JupyterLab each move calls ``view``,
+    with a copy of the notebook's variables taken here. For the site, and in Colab, it is called at every combination
+    of values, and the page holds the results. Under papermill it is called once, at the sliders' starting values.
     """
     if building_site():
         display({"text/html": static_html(view, caption, sliders)})
+    elif reader_is_in_colab():
+        display({"text/html": static_html(view, caption, sliders) + scripts()})
     elif reader_is_present():
         from .live import LiveExplorer
 

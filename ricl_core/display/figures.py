@@ -30,7 +30,7 @@ _DASHES = {
     "paper": "dot",
 }
 _SYMBOLS = {"standard": "square", "bayes": "star", "constructed": "diamond", "baseline": "triangle-up"}
-_GRID, _CLEAR = "rgba(128,128,128,0.22)", "rgba(0,0,0,0)"
+_GRID = "rgba(128,128,128,0.22)"
 
 
 def line(
@@ -131,9 +131,7 @@ def figure(
         "yaxis": y_axis,
         "height": height,
         "margin": {"l": 58, "r": 12, "t": 10, "b": 48},
-        "paper_bgcolor": _CLEAR,
-        "plot_bgcolor": _CLEAR,
-        "font": {"color": "#777777", "size": 13, "family": "system-ui, sans-serif"},
+        "font": {"size": 13, "family": "system-ui, sans-serif"},
         "legend": {"orientation": "h", "x": 0, "y": 1.02, "yanchor": "bottom", "font": {"size": 12}},
         "showlegend": True,
         "hoverlabel": {"namelength": -1},  # in full

@@ -30,6 +30,20 @@ function swatch({ line, marker, mode, type }) {
 }
 
 /**
+ * Whether `marks` are unnamed markers that pick out points of `curve`, in its colour.
+ * @param {Trace} marks
+ * @param {Trace} curve
+ */
+function sitsOn(marks, curve) {
+  if (marks.name || marks.legendgroup || marks.mode !== "markers" || !curve.name) return false;
+  if (!curve.mode?.includes("lines") || marks.marker?.color !== curve.line?.color) return false;
+  /** @type {(trace: Trace) => string[]} */
+  const places = ({ x, y }) => Array.from(x ?? [], (value, i) => `${value} ${y[i]}`);
+  const onCurve = new Set(places(curve));
+  return places(marks).every((place) => onCurve.has(place));
+}
+
+/**
  * What each trace is known by from one state to the next. A slider may turn "Depth 3" into "Depth 4".
  * @param {Trace[]} traces
  * @returns {string[]}
@@ -55,6 +69,7 @@ export class Legend {
 
   /**
    * Lists the traces, and returns them with those that the reader has hidden marked so.
+   * A marker that sits on a curve is hidden with it, and takes its name.
    * @param {Trace[]} traces
    */
   update(traces) {
@@ -65,7 +80,12 @@ export class Legend {
     );
     this.box.replaceChildren(...buttons);
     buttons[focused]?.focus({ preventScroll: true });
-    return traces.map((trace, i) => (this.#hidden.has(names[i]) ? { ...trace, visible: false } : trace));
+    return traces.map((trace, i) => {
+      const curve = traces.findIndex((other) => sitsOn(trace, other));
+      const owner = curve < 0 ? i : curve;
+      const named = { ...trace, name: traces[owner].name };
+      return this.#hidden.has(names[owner]) ? { ...named, visible: false } : named;
+    });
   }
 
   /**

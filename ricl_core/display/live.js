@@ -36,15 +36,16 @@ function loadPlotly(channel) {
  */
 async function picture(root) {
   const copy = /** @type {HTMLElement} */ (root.cloneNode(true));
-  const size = { format: "svg", width: null, height: null }; // as it is drawn
+  // The size that it is drawn at. An image cannot take the page's text colour, so it gets white paper of its own.
+  const options = { format: "svg", width: null, height: null, setBackground: "opaque" };
   const sources = await Promise.all(
-    [...root.querySelectorAll(".plot")].map((plot) => Plotly.toImage(plot, size)),
+    [...root.querySelectorAll(".plot")].map((plot) => Plotly.toImage(plot, options)),
   );
   const alt = part(root, "figcaption").textContent;
   copy.querySelectorAll(".plot").forEach((plot, i) => {
     plot.replaceWith(Object.assign(new Image(), { src: sources[i], alt }));
   });
-  copy.querySelectorAll(".tools, .working, [hidden]").forEach((unwanted) => unwanted.remove());
+  copy.querySelectorAll(".tools, .working, .spoken, [hidden]").forEach((unwanted) => unwanted.remove());
   copy.ariaBusy = null;
   return copy.outerHTML;
 }

@@ -13,7 +13,7 @@ from typing import Any, ClassVar
 from ..extras import require
 from .assets import link, source
 from .output import display
-from .sliders import Slider, render
+from .sliders import Slider, render, written
 
 widgets, anywidget, traitlets = (require(name, "book") for name in ("ipywidgets", "anywidget", "traitlets"))
 cloudpickle = require("cloudpickle", "book")
@@ -107,13 +107,8 @@ class LiveExplorer:
         return error
 
     def _how_to_wake(self) -> str:
-        settings = "; ".join(f"{slider.description} = {_text(slider)}" for slider in self.controls.values())
+        settings = "; ".join(f"{knob.description} = {written(knob.value)}" for knob in self.controls.values())
         return settings and f"The sliders are asleep. To wake them, {_WAKE}. Last drawn at {settings}."
-
-
-def _text(control: Any) -> str:
-    has_stops = isinstance(control, widgets.SelectionSlider)
-    return control.options[control.index][0] if has_stops else f"{control.value:.4g}"
 
 
 def _control(slider: Slider) -> Any:

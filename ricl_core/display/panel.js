@@ -1,10 +1,13 @@
 // One plot, which keeps the reader's zoom, legend choices and hover label while its figure changes.
 
 import { element } from "./elements.js";
+import { isReadable, KeyboardReader } from "./keyboard.js";
 import { Legend } from "./legend.js";
+import { markerUnder } from "./markers.js";
 
 const AXES = ["xaxis", "yaxis"];
 const UNMEASURED_WIDTH = 600; // inside a closed fold, or before the panel is in the page
+const CLEAR = "rgba(0,0,0,0)"; // the page shows through, and panels.css gives the text its colour
 const CONFIG = {
   displayModeBar: false,
   doubleClick: false, // Plotly would go back to the first state's axes
@@ -40,7 +43,8 @@ export class Panel {
   #legend = new Legend(() => this.#draw());
   #zoomButton = element("button", "zoom", "Zoom");
   #resetButton = element("button", "reset", "Reset zoom");
-  box = element("div", "panel", this.#legend.box, this.#plot);
+  #reader = new KeyboardReader();
+  box = element("div", "panel", this.#legend.box, this.#plot, this.#reader.spoken);
 
   /** @type {Figure} */
   #figure = { data: [], layout: {} };
@@ -62,6 +66,11 @@ export class Panel {
     let tapped = false;
     this.#plot.addEventListener("pointerover", ({ pointerType }) => (tapped = pointerType === "touch"));
     this.#plot.addEventListener("mouseout", (out) => tapped && out.stopPropagation(), { capture: true });
+
+    this.#plot.role = "application"; // so that a screen reader passes the arrow keys on
+    this.#plot.ariaLabel = "Plot. The arrow keys read its values.";
+    this.#plot.onkeydown = (press) => this.#readWithKey(press);
+    this.#plot.onblur = () => this.#label([]);
   }
 
   /** @param {Figure} figure */
@@ -78,12 +87,15 @@ export class Panel {
     const data = this.#legend.update(this.#figure.data);
     /** @type {Figure["layout"]} */
     const layout = {
+      paper_bgcolor: CLEAR,
+      plot_bgcolor: CLEAR,
       ...this.#figure.layout,
       width: this.box.clientWidth || UNMEASURED_WIDTH,
       showlegend: false,
     };
     for (const [axis, range] of this.#zoom) layout[axis] = { ...layout[axis], range, autorange: false };
     this.#resetButton.hidden = this.#zoom.size === 0;
+    this.#plot.tabIndex = data.some(isReadable) ? 0 : -1;
 
     const text = JSON.stringify({ data, layout });
     if (text === this.#drawn) return;
@@ -98,6 +110,11 @@ export class Panel {
   #listen() {
     this.#plot.on("plotly_doubleclick", () => this.#resetZoom());
     this.#plot.on("plotly_relayout", (change) => this.#rememberZoom(change));
+    this.#plot.on("plotly_beforehover", (pointer) => {
+      const marker = markerUnder(this.#plot, pointer);
+      if (marker) this.#label([marker]);
+      return !marker; // false keeps Plotly from looking for itself
+    });
     this.#plot.on("plotly_unhover", () => (this.#hovered = []));
     this.#plot.on("plotly_hover", (/** @type {{ points: Point[] }} */ { points }) => {
       // A heat map's cells stay under the pointer, and Plotly renews their labels itself.
@@ -112,14 +129,30 @@ export class Panel {
    * @param {Trace[]} data
    */
   #hoverAgain(points, data) {
-    Plotly.Fx.unhover(this.#plot);
-    this.#hovered = points.filter(({ curveNumber, pointNumber }) => {
+    const remaining = points.filter(({ curveNumber, pointNumber }) => {
       const trace = data[curveNumber];
       if (!trace || trace.visible === false) return false;
       const value = trace.y?.[Number(pointNumber)];
       return value !== undefined && value !== null;
     });
-    if (this.#hovered.length) Plotly.Fx.hover(this.#plot, this.#hovered);
+    this.#label(remaining);
+  }
+
+  /** @param {Point[]} points */
+  #label(points) {
+    Plotly.Fx.unhover(this.#plot);
+    this.#hovered = points;
+    if (points.length) Plotly.Fx.hover(this.#plot, points);
+  }
+
+  /** @param {KeyboardEvent} press */
+  #readWithKey(press) {
+    if (press.altKey || press.ctrlKey || press.metaKey) return;
+    const point = this.#reader.move(press.key, this.#plot);
+    if (!point) return;
+    press.preventDefault();
+    press.stopPropagation(); // or JupyterLab would go to another cell
+    this.#label([point]);
   }
 
   /** @param {Record<string, number>} change */

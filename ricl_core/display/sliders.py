@@ -3,9 +3,12 @@
 import math
 import warnings
 from collections.abc import Callable, Iterable
+from numbers import Real
 from typing import Any
 
 import numpy as np
+
+_RAISED = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 
 class Slider:
@@ -33,7 +36,7 @@ class Slider:
     @property
     def texts(self) -> list[str]:
         """How each stop is written."""
-        return [value if isinstance(value, str) else _number_text(value) for value in self.values]
+        return [written(value) for value in self.values]
 
 
 def render(view: Callable[..., Any], arguments: dict[str, Any]) -> dict[str, Any]:
@@ -47,11 +50,17 @@ def render(view: Callable[..., Any], arguments: dict[str, Any]) -> dict[str, Any
         if not any(value is not None for values in series for value in values):
             raise ValueError(f"The view drew an empty plot at {arguments}.")
     shown = [*readouts.items(), *(("", f"Warning: {warning.message}") for warning in caught)]
-    return {"figures": figures, "readouts": [[name, str(text)] for name, text in shown]}
+    return {"figures": figures, "readouts": [[name, written(value)] for name, value in shown]}
 
 
-def _number_text(value: float) -> str:
-    return f"{value:,.0f}" if 1000 <= abs(value) < 1e7 else f"{value:.4g}"
+def written(value: Any) -> str:
+    """A stop or a readout as a book would print it, such as 0.25, 100,000 or 2.5×10⁻⁷."""
+    if not isinstance(value, Real) or isinstance(value, bool):
+        return str(value)
+    digits, _, power = format(float(value), ",.0f" if 1000 <= abs(float(value)) < 1e9 else ".4g").partition(
+        "e"
+    )
+    return f"{digits}×10{str(int(power)).translate(_RAISED)}".removeprefix("1×") if power else digits
 
 
 def _plain(value: Any) -> Any:

@@ -27,4 +27,6 @@ function start(root) {
   root.addEventListener("input", showExplorer(root, readSliders));
 }
 
-for (const root of document.querySelectorAll("figure.explorer")) start(/** @type {HTMLElement} */ (root));
+// In Colab each explorer carries a copy of this script, and those of one cell share a page.
+const unstarted = [...document.querySelectorAll("figure.explorer")].filter((root) => !root.querySelector(".panel"));
+for (const root of unstarted) start(/** @type {HTMLElement} */ (root));

@@ -6,6 +6,8 @@ from html import escape
 from itertools import product
 from typing import Any
 
+from ..extras import require
+from .assets import link, source
 from .sliders import Slider, render
 
 
@@ -28,6 +30,12 @@ def static_html(view: Callable[..., Any], caption: str, sliders: dict[str, Slide
         '<div class="readouts" aria-live="polite"></div>'
         f'<figcaption>{escape(caption)}</figcaption><script type="application/json">{data}</script></figure>'
     )
+
+
+def scripts() -> str:
+    """What the site's pages load for their explorers. Plotly comes from its makers' server, since it is 5 MB."""
+    plotly = f"https://cdn.plot.ly/plotly-{require('plotly.offline', 'book').get_plotlyjs_version()}.min.js"
+    return f'<style>{source("panels.css")}</style><script src="{plotly}"></script><script>{link("static.js")}</script>'
 
 
 def _intern(node: Any, pool: dict[str, int]) -> int:

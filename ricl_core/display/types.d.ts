@@ -3,8 +3,8 @@
 type Trace = Record<string, any>;
 type Figure = { data: Trace[]; layout: Record<string, any> };
 type State = { figures: Figure[]; readouts: [string, string][] };
-type Point = { curveNumber: number; pointNumber: number | number[] };
-type Plot = HTMLElement & { on(event: string, listener: (details: any) => void): void };
+type Point = { curveNumber: number; pointNumber?: number | number[]; xval?: number; yval?: number };
+type Plot = HTMLElement & Figure & { on(event: string, listener: (details: any) => void): void };
 
 declare const Plotly: {
   react(plot: HTMLElement, data: Trace[], layout: object, config: object): Promise<Plot>;

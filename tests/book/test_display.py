@@ -8,6 +8,7 @@ import pytest
 import ricl_core as ricl
 from ricl_core.display import Slider, ask_choice, ask_number, bars, figure, line, points, sweep_figures
 from ricl_core.display.diagrams import diagram_html
+from ricl_core.display.sliders import render
 from ricl_core.display.static import static_html
 from tools.refresh_notebooks import refresh
 from tools.stray_marks import stray_marks
@@ -42,6 +43,14 @@ def test_a_question_that_nobody_could_get_right_is_refused():
         ask_choice("Which?", {"Up": "", "Down": ""}, right="up")
     with pytest.raises(ValueError, match="finite"):
         ask_number("How many?", np.nan, within=1)
+
+
+def test_stops_and_readouts_are_written_as_a_book_would():
+    numbers = [0.25, 1000, 10**8, 1e12, -2.5e-7, np.float32(0.1), "1e+08", True]
+    texts = ["0.25", "1,000", "100,000,000", "10¹²", "-2.5×10⁻⁷", "0.1", "1e+08", "True"]
+    assert Slider("N", numbers).texts == texts
+    plot = figure(points(1, 1, None, "bayes"), x="x", y="y")
+    assert render(lambda: (plot, {"Gap": 3e-7}), {})["readouts"] == [["Gap", "3×10⁻⁷"]]
 
 
 def test_a_sweeps_ticks_leave_room_for_their_labels():

@@ -109,6 +109,14 @@ def test_the_chapters_sliders_redraw_even_after_a_stall(page):
     expect(page.locator(".saved-explorer:visible, .asleep:visible")).to_have_count(0)
 
 
+def test_the_arrow_keys_read_a_plot_and_stay_in_its_cell(page):
+    plot = widget(page, "A plain figure").locator(".plot")
+    for key in ("End", "ArrowUp"):
+        plot.press(key)
+    expect(plot.locator(".hovertext")).to_have_text("(1, 5)")
+    expect(plot).to_be_focused()
+
+
 def test_a_readers_text_stays_text(page):
     assert widget(page, "Marked up").inner_text().count(MARKUP) == 3
 

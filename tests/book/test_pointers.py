@@ -136,6 +136,55 @@ def test_a_hidden_trace_stays_hidden_when_a_move_renames_it(mouse):
     expect(entry).to_be_focused()
 
 
+def marked_curves():
+    x = [i / 100 for i in range(101)]
+    return figure(
+        line(x, x, "Rising", "standard"),
+        line(x, [0.5] * 101, "Flat", "neutral"),
+        points(0.8, 0.5, "Star", "bayes", size=15),
+        points(0.2, 0.2, None, "standard"),
+        points(0.1, 0.9, None, "standard"),
+        x="Depth",
+        y="Error",
+    )
+
+
+def test_a_marker_wins_the_hover_over_the_line_beneath_it(browser):
+    with open_explorers(browser, static_html(marked_curves, "", {})) as page:
+        for across in (0.1, 0.5, 0.9):
+            page.mouse.move(*place(page, ".point", across, 0.55), steps=3)
+            expect(page.locator(".hovertext")).to_have_text("Star(0.8, 0.5)")
+            page.mouse.move(*place(page, ".point", 5, 0.55), steps=3)
+            expect(page.locator(".hovertext")).to_contain_text("Flat")
+        page.mouse.move(*place(page, ".point >> nth=1"), steps=3)
+        expect(page.locator(".hovertext")).to_have_text("Rising(0.2, 0.2)")
+        page.mouse.move(0, 0)
+        expect(page.locator(".hovertext")).to_have_count(0)
+
+
+def test_a_hidden_curve_takes_along_the_marker_that_sits_on_it(browser):
+    with open_explorers(browser, static_html(marked_curves, "", {})) as page:
+        page.get_by_role("button", name="Rising").click()
+        shown = "plot => plot.data.map(trace => trace.visible !== false)"
+        assert page.locator(".plot").evaluate(shown) == [False, True, True, False, True]
+
+
+def test_the_arrow_keys_read_curves_and_heat_maps(mouse):
+    mouse.get_by_role("button", name="Floor").focus()
+    for keys, spoken, label in [
+        (["Tab", "ArrowRight", "ArrowRight"], f"{LONG_NAME} 1, x 2, y 2", "(2, 2)"),
+        (["ArrowDown"], "Floor, x 4, y 0", "(4, 0)"),
+        (["Home", "ArrowUp", "ArrowLeft"], f"{LONG_NAME} 1, x 1, y 1", "(1, 1)"),
+        (["Tab", "End"], "x 1, y 0, value -1", "z: −1"),
+    ]:
+        for key in keys:
+            mouse.keyboard.press(key)
+        expect(mouse.locator(".plot:focus + .spoken")).to_have_text(spoken)
+        expect(mouse.locator(".hovertext")).to_contain_text([label])
+        expect(mouse.locator(".hovertext")).to_have_count(1)
+    assert mouse.evaluate("scrollY") == 0
+
+
 def test_a_finger_taps_zooms_on_request_and_otherwise_scrolls(phone):
     first = axes(phone)
     phone.touchscreen.tap(*place(phone, ".point:nth-child(2)"))

@@ -75,9 +75,17 @@ def test_a_chapters_colab_notebook_installs_this_commit_and_is_published(site, n
     first = next(cell.source for cell in notebook.cells if cell.cell_type == "code")
     assert (
         first
-        == '%pip install --quiet "ricl-core[chapters] @ https://github.com/owner/book/archive/abc123.zip"'
+        == '%pip install --quiet "ricl-core[data,images] @ https://github.com/owner/book/archive/abc123.zip"'
     )
     assert f"origin {COLAB_BRANCH}" in (ROOT / ".github/workflows/pages.yml").read_text("utf-8")
+
+
+def test_a_download_hides_its_answers_in_colab_and_needs_no_other_file(tmp_path):
+    solution = nbformat.v4.new_code_cell("say('Seven.')", metadata={"jupyter": {"source_hidden": True}})
+    cells = [nbformat.v4.new_markdown_cell("# Title"), solution, nbformat.v4.new_code_cell("%run -i a.py\nx")]
+    nbformat.write(nbformat.v4.new_notebook(cells=cells), tmp_path / "chapter.ipynb")
+    *_, solution, check = nbformat.reads(standalone(tmp_path / "chapter.ipynb", "chapter"), 4).cells
+    assert (solution.metadata.cellView, check.metadata, check.source) == ("form", {}, "x")
 
 
 def test_with_no_repository_a_download_says_how_to_install(monkeypatch):

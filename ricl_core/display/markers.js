@@ -1,0 +1,33 @@
+// Finding the marker under the pointer. Plotly prefers the smallest mark there, so a line would win over a star on it.
+
+/**
+ * How far along `axis` a value lies, from 0 to 1.
+ * @param {number} value
+ * @param {{ type?: string, range: number[] }} axis
+ */
+function share(value, { type, range: [low, high] }) {
+  return ((type === "log" ? Math.log10(value) : value) - low) / (high - low);
+}
+
+/**
+ * Of the markers that cover the pointer, the one whose centre is nearest, and of those the one on top.
+ * @param {Figure} figure as Plotly has drawn it, with the axes' ranges filled in
+ * @param {MouseEvent} pointer over the plotting area
+ * @returns {Point | undefined}
+ */
+export function markerUnder({ data, layout }, { target, clientX, clientY }) {
+  if (!(target instanceof Element)) return undefined;
+  const area = target.getBoundingClientRect();
+  let [found, nearest] = [/** @type {Point | undefined} */ (undefined), Infinity];
+  data.forEach((trace, curveNumber) => {
+    if (!trace.mode?.includes("markers") || trace.visible === false || trace.hoverinfo === "skip") return;
+    for (let pointNumber = 0; pointNumber < trace.x?.length; pointNumber++) {
+      const x = area.left + area.width * share(trace.x[pointNumber] ?? NaN, layout.xaxis);
+      const y = area.bottom - area.height * share(trace.y[pointNumber] ?? NaN, layout.yaxis);
+      const distance = Math.hypot(x - clientX, y - clientY);
+      if (distance <= Math.min(nearest, trace.marker?.size / 2 + 1))
+        [found, nearest] = [{ curveNumber, pointNumber }, distance];
+    }
+  });
+  return found;
+}
