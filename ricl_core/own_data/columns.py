@@ -26,11 +26,14 @@ _KIND_OF_DTYPE = {"b": "truth", "i": "number", "u": "number", "f": "number"}
 _MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 _DATE = rf"\d{{1,4}}[-/.]\d\d?[-/.]\d+|\d{{4}}-\d\d$|\d\d?:\d\d|\d\d?[- ]{_MONTH}[- ]\d|{_MONTH}[- ]\d"
 _AMOUNT = r"[-+−(<>]?[$£€¥]?\s?[-−]?\d[\d.,'’\s]*(?:[%$£€¥)]|°?[a-zμ/]{1,7})?"  # with a unit or separator
-_NO_NAME = r"(unnamed: [\d.]+)?"  # a frame's index, saved once or twice
-_ID_NAME = re.compile(
-    rf"(.*\W)?id|id .*|index|row ?(names?|number)|{_NO_NAME}"
-    r"|(account|case|client|customer|employee|item|member|order|passenger|patient|person|product|record|sample"
-    r"|student|subject|user)id"
+_NO_NAME = r"(?i:unnamed: [\d.]+|\s*)"  # a frame's index, saved once or twice
+_ID_FIRST = r"(?i:id[ _].*)"
+_OWNERS = (
+    "account|case|client|customer|employee|member|order|passenger|patient|record|sample|student|subject|user"
+)
+# PetId, pet_id and USERID match, and lipid and amount_paid do not.
+ID_NAME = re.compile(
+    rf"(?i:(.*[\W_]|{_OWNERS})?id|index|row[ _]?(names?|number))\s*|.*[a-z\d]I[dD]|{_ID_FIRST}|{_NO_NAME}"
 )
 
 
@@ -38,12 +41,17 @@ def as_frame(rows: Any) -> pd.DataFrame:
     """The caller's rows as a data frame. Text stays text, and a masked cell is a gap."""
     if isinstance(rows, list | tuple):
         rows = np.ma.asarray(rows, dtype=object)  # or one word would turn every number into text
-    if not isinstance(rows, pd.DataFrame) or rows.empty:
-        cells = require("sklearn.utils", "data").check_array(rows, dtype=None, ensure_all_finite=False)
-        if np.ma.is_masked(rows):
-            cells = np.where(np.ma.getmask(rows), np.nan, cells.astype(object))
-        rows = pd.DataFrame(cells, copy=False)
-    return rows.infer_objects() if any(dtype.kind == "O" for dtype in rows.dtypes) else rows
+    if isinstance(rows, pd.DataFrame) and not rows.empty:
+        rows = rows.infer_objects() if any(dtype.kind == "O" for dtype in rows.dtypes) else rows
+        return (
+            rows.copy() if rows.size < _BLOCK else rows
+        )  # a copy joins the columns, which speeds up a wide table
+    cells = require("sklearn.utils", "data").check_array(rows, dtype=None, ensure_all_finite=False)
+    if np.ma.is_masked(rows):
+        cells = np.where(np.ma.getmask(rows), np.nan, cells.astype(object))
+    if pd.api.types.infer_dtype(cells.ravel("K"), skipna=False) in ("floating", "mixed-integer-float"):
+        cells = np.asarray(cells, float)
+    return pd.DataFrame(cells, copy=False).infer_objects()
 
 
 def places_of(names: Iterable[Any], table: pd.DataFrame) -> list[int]:
@@ -67,7 +75,11 @@ def column_kinds(
     dtypes = list(table.dtypes)
     kinds = {at: _KIND_OF_DTYPE.get(dtypes[at].kind) or _kind(table.iloc[:, at], parse) for at in places}
     for place, kind in kinds.items():
-        if kind != "truth" and is_id_name(names[place]) and _bears_out_id_name(table.iloc[:, place], parse):
+        if (
+            kind != "truth"
+            and ID_NAME.fullmatch(names[place])
+            and _bears_out_id_name(table.iloc[:, place], parse)
+        ):
             kinds[place] = "identifiers"
 
     faults = []
@@ -113,20 +125,16 @@ def number_blocks(
     width = 1 + _BLOCK // max(len(table), 1)
     for start in range(0, len(plain), width):
         block = plain[start : start + width]
-        yield block, table.iloc[:, block].to_numpy(float, na_value=np.nan)
-
-
-def is_id_name(name: str) -> bool:
-    """Whether a name is missing, or has id as a word of its own: PetId and pet_id do, and lipid does not."""
-    return bool(_ID_NAME.fullmatch(fold(name)) or re.search(r"[a-z\d]I[dD]$", name))
+        yield block, table.take(block, axis=1).to_numpy(float, na_value=np.nan)
 
 
 def _bears_out_id_name(column: pd.Series, parse: Parser) -> bool:
-    """A pipe's ID or a price index has fractions, and an id_type repeats."""
-    name = fold(column.name)
+    """A pipe's ID or a price index has fractions, and an id_type repeats. A column with no name needs no more."""
+    name = str(column.name)
     cells = words(column)
     is_measured = any(parse(cell) % 1 > 0 for cell in cells.unique())
-    return bool(re.fullmatch(_NO_NAME, name)) or (not is_measured and (cells.is_unique or name[:3] != "id "))
+    is_attribute = re.fullmatch(_ID_FIRST, name) and not cells.is_unique
+    return bool(re.fullmatch(_NO_NAME, name)) or not (is_measured or is_attribute)
 
 
 @np.errstate(invalid="ignore")  # infinity less infinity

@@ -14,7 +14,7 @@ from typing import IO, Any
 import pandas as pd
 
 from .cells import GAPS, fold, number, shortened
-from .columns import is_id_name
+from .columns import ID_NAME
 from .table import MAX_LINE, MAX_VALUES, check_size, label_key
 
 _HEADER_WITHIN = 30  # rows
@@ -67,7 +67,7 @@ def read_csv(file: IO[str], reading: Reading, separators: str = "\t;,| ") -> pd.
         place
         for place, column in columns.items()
         if all(cell in GAPS or math.isfinite(number(cell, reading.decimal)) for cell in column)
-        and not is_id_name(names[place])  # identifiers stay as they were written, with any leading zeros
+        and not ID_NAME.fullmatch(names[place])  # identifiers stay as written, with any leading zeros
         and not any(re.match(r"0\d", cell) for cell in column)
     ]
     file.seek(0)

@@ -33,8 +33,10 @@ class Column:
     @property
     def features(self) -> list[str]:
         """Two categories need only one feature."""
+        if not self.categories:
+            return [self.name]
         marked = self.categories[1:] if len(self.categories) == 2 else self.categories
-        return [f"{self.name}={category or '(gap)'}" for category in marked] or [self.name]
+        return [f"{self.name}={category or '(gap)'}" for category in marked]
 
     def one_hot(self, cells: pd.Series) -> np.ndarray:
         """The features of a column of categories, (n, k)."""
@@ -84,13 +86,10 @@ def learn_columns(
     gaps: dict[int, int] = {}
     for block, values in number_blocks(table, kinds, parse):
         gaps |= dict(zip(block, np.isnan(values).sum(axis=0).tolist(), strict=True))
-        medians = pd.DataFrame(values[training]).median().fillna(0)
-        for place, fill in zip(block, medians, strict=True):
-            if kinds[place] == "truth":
-                fill = float(fill > 0.5)
-            elif in_file and not gaps[place]:
-                fill = None
-            encoder[place] = Column(names[place], kinds[place], fill)
+        for place, median in zip(block, _medians(values[training]), strict=True):
+            fill = float(median > 0.5) if kinds[place] == "truth" else median
+            refuses_gaps = in_file and kinds[place] != "truth" and not gaps[place]
+            encoder[place] = Column(names[place], kinds[place], None if refuses_gaps else fill)
     for place, kind in kinds.items():
         if kind == "category":
             encoder[place] = _learn_categories(table.iloc[:, place], training, in_file)
@@ -101,6 +100,13 @@ def learn_columns(
     rest = f" and {len(plain) - 12:,} more" if len(plain) > 12 else ""
     summary = f"Used as numbers: {', '.join(plain[:12])}{rest}." if plain else ""
     return encoder, list(filter(None, [summary, *notes.values()]))
+
+
+def _medians(values: np.ndarray) -> list[float]:
+    """Each column's, or 0 if it has only gaps. This is several times as fast as ``np.nanmedian``."""
+    known = (~np.isnan(values)).sum(axis=0)
+    middle = np.take_along_axis(np.sort(values, axis=0), np.array([known - 1, known]) // 2, axis=0)
+    return np.nan_to_num(middle.mean(axis=0)).tolist()
 
 
 def _learn_categories(cells: pd.Series, training: Any, in_file: bool) -> Column:
@@ -134,7 +140,7 @@ def feature_names(columns: Iterable[Column]) -> list[str]:
 
 def sources(encoder: Encoder) -> np.ndarray:
     """For each feature, the place of the column that it comes from."""
-    return np.array([place for place, column in encoder.items() for _ in column.features])
+    return np.repeat(list(encoder), [len(column.features) for column in encoder.values()])
 
 
 def encode(encoder: Encoder, table: pd.DataFrame, parse: Parser = number) -> np.ndarray:

@@ -1,6 +1,7 @@
 """Making a table of two classes and numeric features from the reader's file."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -79,5 +80,5 @@ def read_table(
     left_out += [f"Left out as you asked: {set_aside}."] if set_aside else []
     notes = [*reading.notes, *dict.fromkeys(left_out), *used]
     is_plain = all(column == Column(column.name) for column in encoder.values())
-    learnt: Any = () if is_plain else (tuple(encoder.values()), training)
-    return Table(encode(encoder, cells, parse), labels[kept], features, origin, notes, pair, *learnt)
+    table = Table(encode(encoder, cells, parse), labels[kept], features, origin, notes, pair)
+    return table if is_plain else replace(table, encoder=tuple(encoder.values()), learnt_from=training)

@@ -31,7 +31,7 @@ def mixed_table(random):
         "wait": pick(pd.Timedelta(hours=5), pd.Timedelta(days=2), None),
         "area": pick(528, 508, np.nan).astype("category"),
     }
-    chosen = ["code", *random.choice(list(columns)[1:], random.integers(4), replace=False)]
+    chosen = ["code", *random.choice(list(columns)[1:], random.integers(4), replace=False).tolist()]
     frame = pd.DataFrame({"size": y + random.normal(size=ROWS)} | {name: columns[name] for name in chosen})
     return frame, y, level
 
