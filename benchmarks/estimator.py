@@ -1,5 +1,7 @@
 """InContextClassifier beside logistic regression, both with their defaults: time, memory and accuracy.
 
+It also times a prompt in 21 parts beside the same rows as one.
+
 Usage: python -m benchmarks.estimator
 """
 
@@ -42,6 +44,12 @@ def costs(name: str, rows: int, features: int, classes: int) -> dict[str, Any]:
     return {"table": f"{rows:,} × {features:,}", "classes": classes, "model": name, **times, "MB": peak / 1e6}
 
 
+def prompt_times() -> dict[str, float]:
+    X, y = datasets.make_classification(10_000, 30, n_informative=12, random_state=0)
+    prompt = partial(ricl.pretrained().prompt, X, y, radius=0.1)
+    return {f"10,000 × 30 in {parts} part(s), ms": wall_ms(partial(prompt, parts=parts)) for parts in (1, 21)}
+
+
 def accuracy(name: str, table: str) -> dict[str, Any]:
     X, y = getattr(datasets, f"load_{table}")(return_X_y=True)
     folds = StratifiedKFold(5, shuffle=True, random_state=0)
@@ -56,5 +64,6 @@ def accuracy(name: str, table: str) -> dict[str, Any]:
 
 if __name__ == "__main__":
     print(pd.DataFrame([costs(name, *size) for size in SIZES for name in MODELS]).round(1))
+    print(pd.Series(prompt_times()).round(1).to_string())
     tables = ("breast_cancer", "wine", "iris", "digits")
     print(pd.DataFrame([accuracy(name, table) for table in tables for name in MODELS]).round(3))

@@ -47,6 +47,13 @@ def save_model(
     The weights of a ``LinearTransformer``, or of what ``pretrain`` gives, go in the record. Those of any other
     module go in a file beside it.
 
+    >>> import ricl_core as ricl
+    >>> mixture = ricl.GaussianMixture([1, 0.5], [1, 0.1])
+    >>> model = ricl.construct(mixture, epsilon=0.1, depth=3)
+    >>> score = ricl.evaluate(model, ricl.sample_tokens(mixture, 4, 50, queries=10), epsilon=0.1)
+    >>> load_model(save_model(model, score, "runs")).transformer.depth
+    3
+
     Args:
         model: any torch module.
         score: what ``evaluate`` gave for it.

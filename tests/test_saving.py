@@ -89,6 +89,14 @@ def test_the_softmax_model_comes_back_by_itself_and_its_file_is_checked(tmp_path
         ricl.load_model(path)
 
 
+def test_a_model_that_you_pretrained_comes_back_ready_for_a_prompt(tmp_path):
+    mine = ricl.pretrain(tasks=4, steps=2)
+    score = ricl.evaluate(ricl.pretrained(mine), TASKS, 0.1)
+    loaded = ricl.load_model(ricl.save_model(mine, score, tmp_path, depth=16))
+    assert torch.equal(loaded(*PROMPT), ricl.pretrained(mine)(*PROMPT))
+    assert not list(tmp_path.glob("*.pt"))
+
+
 def test_no_model_replaces_another(tmp_path):
     paths = [
         saved(LinearTransformer.from_coefficients(random_weights(2, seed)), tmp_path) for seed in (0, 1, 0)

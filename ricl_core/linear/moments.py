@@ -47,27 +47,35 @@ class Moments:
 
         Prompts of different lengths can be padded to one, with ``present`` (..., N) false at the padding.
         """
-        x = as_tensor("x", x).double()
+        x = (x if isinstance(x, Tensor) else as_tensor("x", x)).double()
         y = check_labels("y", y, x) * (1 if present is None else present)
         members = torch.stack([y < 0, y > 0], dim=-2).double()
         sizes, first = members.sum(dim=-1, keepdim=True), x[..., :1, :]
         residuals = x - first  # sums of these lose nothing to a large offset
         means = members @ residuals / sizes.clamp_min(1)
-        for members_of_class, mean in zip(members.split(1, dim=-2), means.split(1, dim=-2), strict=True):
-            residuals.addcmul_(members_of_class.mT, mean, value=-1)
-        residuals *= y[..., None].abs()
-        return cls.between(first + means.where(sizes > 0, means.flip(-2)), residuals, sizes[..., 0])
+        for is_member, mean in zip(members.split(1, dim=-2), means.split(1, dim=-2), strict=True):
+            residuals.addcmul_(is_member.mT, mean, value=-1)  # in place, since a table may fill the memory
+        residuals = residuals if present is None else residuals.where(present[..., None], 0)
+        return cls.between(
+            first + means.where(sizes > 0, means.flip(-2)), _fewer_rows(residuals), sizes[..., 0]
+        )
 
     @classmethod
     def between(cls, means: Tensor, residuals: Tensor, sizes: Tensor) -> Self:
         """From the class means (..., 2, d). Differences within rounding become zero, as do huge prompts."""
         low, high = means.unbind(dim=-2)
-        spread = residuals.detach().norm(dim=-2) / sizes.sum(dim=-1, keepdim=True).sqrt()
+        rough = cls((high + low) / 2, (high - low) / 2, residuals, sizes)
+        spread = rough.variances.sqrt()
         size = low.abs() + high.abs() + spread
-        noise = (ROUNDING * size).where((size < _LARGEST).all(dim=-1, keepdim=True), torch.inf)
-        residuals.masked_fill_(~(spread > noise)[..., None, :], 0)
-        half_gap = ((high - low) / 2).where((high - low).abs() > noise, 0)
-        return cls(((high + low) / 2).where(noise.isfinite(), 0), half_gap, _fewer_rows(residuals), sizes)
+        is_usable = (size < _LARGEST).all(dim=-1, keepdim=True)
+        noise = (ROUNDING * size).where(is_usable, torch.inf)
+        half_gap = rough.half_gap.where(rough.half_gap.abs() > noise, 0)
+        return cls(
+            rough.centre.where(is_usable, 0),
+            half_gap,
+            residuals.where((spread > noise)[..., None, :], 0),
+            sizes,
+        )
 
     @property
     def rows(self) -> Tensor:
@@ -78,6 +86,11 @@ class Moments:
     def covariance(self) -> Tensor:
         """The scatter about the class means over N, (..., d, d)."""
         return self.residuals.mT @ self.residuals / self.rows[..., None, None]
+
+    @property
+    def variances(self) -> Tensor:
+        """The diagonal of ``covariance``, (..., d)."""
+        return self.residuals.square().sum(dim=-2) / self.rows[..., None]
 
     @property
     def context(self) -> Tensor:

@@ -43,15 +43,15 @@ class PretrainedTransformer(LinearTransformer):
         """
         m, radius = moments.half_gap, torch.as_tensor(radius, dtype=torch.float64).to(moments.half_gap.device)
         read_once = partial(self._read_once, radius)
-        deviations = torch.stack([m, moments.residuals.norm(dim=-2) / moments.rows[..., None].sqrt()]).norm(
-            dim=0
-        )
-        as_given, loudest = moments.in_span(read_once).where(deviations > 0, 0), _LOUDEST * radius[..., None]
-        if (deviations <= loudest).all():
+        squares, loudest = m**2 + moments.variances, _LOUDEST * radius[..., None]
+        as_given = moments.in_span(read_once).where(squares > 0, 0)
+        if (squares <= loudest**2).all():
             return as_given
 
-        # With no attack, this standardises every feature.
-        units = (deviations.maximum(loudest) / loudest.where(loudest > 0, 1)).where(deviations > 0, torch.inf)
+        deviations = squares.where(squares > 0, torch.inf).sqrt()  # a constant feature stays out
+        units = deviations.maximum(loudest) / loudest.where(
+            loudest > 0, 1
+        )  # with no attack, these standardise
         quiet = replace(moments, half_gap=m / units, residuals=moments.residuals / units[..., None, :])
         turned_down = unit(quiet.in_span(read_once) / units)
         (gap, spread), (new_gap, new_spread) = moments.along(as_given), moments.along(turned_down)

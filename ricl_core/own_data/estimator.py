@@ -2,7 +2,6 @@
 
 import copy
 import math
-from collections.abc import Iterator
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
@@ -13,6 +12,7 @@ from numpy.typing import ArrayLike
 from scipy.special import softmax
 
 from ..extras import require
+from ..linear.moments import Moments
 from ..linear.pretrained import shipped_model
 from ..linear.rules import LinearRule
 from ..theory.checks import Array
@@ -108,9 +108,10 @@ class InContextClassifier(ClassifierMixin, BaseEstimator):
         check_is_fitted(self, "temperature_", msg="This %(name)s has no probabilities yet. Call fit.")
         points = self._points(X)
         logits = self._log_odds.scores(points) / self.temperature_
-        logits -= logits.max(axis=1, keepdims=True)
+        best = logits.max(axis=1)
+        logits -= best[:, None]
         # Where no class wins all of its pairs, distances and log-odds can favour different ones.
-        logits[np.arange(len(points)), self._pairs.scores(points).argmax(axis=1)] = 1e-12
+        logits[best < 0, self._pairs.scores(points[best < 0]).argmax(axis=1)] = 1e-12
         return softmax(logits, axis=1)
 
     def certified_radius(self, X: ArrayLike | pd.DataFrame) -> Array:
@@ -142,12 +143,23 @@ class InContextClassifier(ClassifierMixin, BaseEstimator):
         self._units = chosen_units(torch.from_numpy(points), self.radius, self.standardise).numpy()
         points /= self._units
 
-        lengths = torch.cat([moments.half_gap.norm(dim=-1) for _, moments in moments_of_pairs(points, codes)])
-        self.radius_ = admissible_radius(self.radius, min(lengths[lengths > 0].tolist(), default=0))
-        self.runs_, self._trained_on = dict[Any, Any](), dict[Any, Any]()
+        gaps = {
+            (low, high): length
+            for pairs, moments in moments_of_pairs(points, codes)
+            for (low, high), length in zip(
+                pairs.tolist(), moments.half_gap.norm(dim=-1).tolist(), strict=True
+            )
+            if length  # classes with equal means get no boundary, and the larger takes their rows
+        }
+        self.radius_ = admissible_radius(self.radius, min(gaps.values(), default=0))
+        named = {name: getattr(self, name) for name in _TRAINING if getattr(self, name) is not None}
+        self.runs_, self._trained = dict[Any, Any](), dict[Any, Any]()
+        for pair in gaps if named else ():
+            self._train(pair, *_rows_of(pair, points, codes), _TRAINING | named)
         self._pairs, self._log_odds = self._read(points, codes)
         self.temperature_ = fitted_temperature(self._read, self._pairs, points, codes)
         self._line_up_with(table)
+        del self._trained  # its mixtures are d × d, and only a new prompt needs them
 
     def _line_up_with(self, table: pd.DataFrame) -> None:
         """Give the public weights an entry for each column of the input, or if one was expanded, each feature."""
@@ -162,48 +174,40 @@ class InContextClassifier(ClassifierMixin, BaseEstimator):
         self.coef_[:, places] = self._pairs.normals[later, earlier] / self._units
 
     def _read(self, points: Array, codes: np.ndarray) -> tuple[Pairs, Pairs]:
-        return Pairs.of(self._rules(points, codes), len(self.classes_), points.shape[1])
+        """The distances and the log-odds that these rows give as a prompt."""
 
-    def _rules(self, points: Array, codes: np.ndarray) -> Iterator[tuple[np.ndarray, LinearRule]]:
-        named = {name: getattr(self, name) for name in _TRAINING if getattr(self, name) is not None}
-        for pairs, moments in moments_of_pairs(points, codes):
-            if not named:
-                normals = shipped_model().read(moments, self.radius_)
-            else:
-                normals = torch.zeros_like(moments.half_gap)
-                for place in moments.half_gap.any(dim=-1).nonzero()[:, 0].tolist():
-                    rows = np.isin(codes, pairs[place])
-                    centred = points[rows] - moments.centre[place].numpy()
-                    normals[place] = self._trained_normal(centred, codes[rows], _TRAINING | named)
-            yield pairs, moments.rule(normals, self.priors)
+        def rule(pairs: np.ndarray, moments: Moments) -> LinearRule:
+            if not self._trained:
+                return moments.rule(shipped_model().read(moments, self.radius_), self.priors)
+            normals = np.zeros(moments.centre.shape)
+            for place, pair in enumerate(map(tuple, pairs)):
+                if pair in self._trained:
+                    rows, signs = _rows_of(pair, points, codes)
+                    centred = rows - moments.centre[place].numpy()
+                    normals[place], _ = trained_boundary(centred, signs, *self._trained[pair])
+            return moments.rule(torch.from_numpy(normals), self.priors)
 
-    def _trained_normal(self, points: Array, codes: np.ndarray, settings: dict[str, Any]) -> torch.Tensor:
-        """The direction that a pair's own transformer reads in its rows. It is trained on first use."""
+        rules = ((pairs, rule(pairs, moments)) for pairs, moments in moments_of_pairs(points, codes))
+        return Pairs.of(rules, len(self.classes_), points.shape[1])
+
+    def _train(self, pair: tuple[int, int], rows: Array, signs: Array, settings: dict[str, Any]) -> None:
+        """Pretrain a transformer on the mixture that fits one pair of classes."""
         from ..linear.training import train  # which loads the engines
 
-        pair, signs = (
-            tuple(self.classes_[np.unique(codes)].tolist()),
-            np.where(codes == codes.max(), 1.0, -1.0),
+        if rows.shape[1] > max(len(rows), MAX_FEATURES):  # too wide to fit, so fit it in the rows' span
+            rows = rows @ np.linalg.qr(rows.T)[0]
+        mixture = fit_rows(rows, signs, np.ones(len(rows), bool)).mixture
+        run = train(
+            mixture,
+            self.radius_ / math.sqrt(mixture.dimension),
+            demonstrations=len(rows),
+            seed=check_random_state(self.random_state).randint(2**31 - 1),
+            device=self.device,
+            progress=False,
+            **settings,
         )
-        if pair not in self.runs_:
-            is_wide = points.shape[1] > max(
-                len(points), MAX_FEATURES
-            )  # too wide to fit, but in the rows' span
-            rows = points @ np.linalg.qr(points.T)[0] if is_wide else points
-            mixture = fit_rows(rows, signs, np.ones(len(signs), bool)).mixture
-            self._trained_on[pair] = mixture, len(signs)
-            self.runs_[pair] = train(
-                mixture,
-                self.radius_ / math.sqrt(mixture.dimension),
-                demonstrations=len(signs),
-                seed=check_random_state(self.random_state).randint(2**31 - 1),
-                device=self.device,
-                progress=False,
-                **settings,
-            )
-        return torch.from_numpy(
-            trained_boundary(self.runs_[pair].model, points, signs, self._trained_on[pair])[0]
-        )
+        self.runs_[tuple(self.classes_[list(pair)].tolist())] = run
+        self._trained[pair] = run.model, (mixture, len(rows))
 
     def _points(self, X: Any) -> Array:
         check_is_fitted(self, "coef_")
@@ -212,6 +216,12 @@ class InContextClassifier(ClassifierMixin, BaseEstimator):
         if self._names and isinstance(X, pd.DataFrame) and list(X.columns) != self._names:
             table = table.iloc[:, places_of(self._names, table)]
         return encode(self._encoder, table) / self._units
+
+
+def _rows_of(pair: tuple[int, ...], points: Array, codes: np.ndarray) -> tuple[Array, Array]:
+    """The rows of two classes, and +1 for those of the later."""
+    rows = np.isin(codes, pair)
+    return points[rows], np.where(codes[rows] == pair[1], 1.0, -1.0)
 
 
 def _classes(rows: pd.DataFrame, y: Any) -> tuple[np.ndarray, np.ndarray]:

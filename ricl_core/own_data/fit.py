@@ -108,8 +108,8 @@ def chosen_units(x: Tensor, radius: float | None, standardise: bool | None) -> T
         raise ValueError(f"standardise must be True, False or None; got {standardise!r}.")
     if not (radius is None if standardise is None else standardise):
         return x.new_ones(())
-    deviations = x.std(dim=-2, correction=0)
-    return deviations.where(deviations > ROUNDING * x[..., 0, :].abs(), 1)
+    variances = (x - x.mean(dim=-2, keepdim=True)).square_().mean(dim=-2)
+    return variances.where(variances > (ROUNDING * x[..., 0, :]) ** 2, 1).sqrt()
 
 
 def _principal_axes(covariance: Array, mean: Array) -> tuple[Array, Array]:

@@ -122,7 +122,7 @@ class OwnDataJob:
         if config["method"] == "logistic_regression":
             return _logistic_boundary(points, signs)
         if transformer is not None and self.pretraining:
-            return trained_boundary(transformer, points, signs, (fit.mixture, count), config["priors"])
+            return trained_boundary(points, signs, transformer, (fit.mixture, count), config["priors"])
         moments = Moments.of(torch.from_numpy(points), signs)
         normal = transformer.read(moments, radius) if transformer else unit(fit.plug_in(config["epsilon"]))
         return np.asarray(normal), float(moments.rule(torch.as_tensor(normal), config["priors"]).threshold)

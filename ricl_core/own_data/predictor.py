@@ -211,6 +211,7 @@ class Predictor:
             else self.transformer
         )
 
+    @torch.inference_mode()
     def _read_as_pretrained(
         self, x: Tensor, y: Tensor, radius: float | None, standardise: bool | None, parts: int
     ) -> Self:
@@ -233,7 +234,7 @@ class Predictor:
     def _read_as_trained(self, points: Array, signs: Array, recentre: bool) -> Self:
         centre = Moments.of(points, signs).centre.numpy() if recentre else self.centre
         points = (points - centre) / self.scale
-        direction, threshold = trained_boundary(self._layers, points, signs, self.trained_on, self.priors)
+        direction, threshold = trained_boundary(points, signs, self._layers, self.trained_on, self.priors)
         return replace(self, centre=centre, direction=direction, threshold=threshold)
 
     def _units(

@@ -18,9 +18,9 @@ REMEDY = "Look for an outlying cell, centre the rows, or use ricl.pretrained(), 
 
 @torch.no_grad()
 def trained_boundary(
-    model: LinearTransformer,
     points: Array,
     signs: Array,
+    model: LinearTransformer,
     trained_on: tuple[GaussianMixture, int] | None,
     priors: str = "equal",
 ) -> tuple[Array, float]:

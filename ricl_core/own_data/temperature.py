@@ -5,12 +5,11 @@ from collections.abc import Callable
 
 import numpy as np
 from scipy.optimize import minimize_scalar
-from scipy.special import logsumexp
 
 from ..theory.checks import Array
 from .pairs import Pairs
 
-_ENOUGH = 2000  # held-out rows
+_ENOUGH, _PLENTY = 300, 2000  # held-out rows
 
 
 def fitted_temperature(
@@ -25,16 +24,19 @@ def fitted_temperature(
         np.random.default_rng(0).permutation(len(codes))
     ]
     turns = np.argsort(order[np.argsort(codes[order], kind="stable")])
-    folds, can_spare = max(3, len(codes) // _ENOUGH), np.bincount(codes)[codes] > 1
+    folds, can_spare = max(3, len(codes) // _PLENTY), np.bincount(codes)[codes] > 1
     held_out = [can_spare & (turns % folds == fold) for fold in range(3 if len(codes) < 3 * _ENOUGH else 1)]
     logits = np.vstack([read(points[~rows], codes[~rows])[1].scores(points[rows]) for rows in held_out])
     is_right = np.eye(logits.shape[1], dtype=bool)[np.concatenate([codes[rows] for rows in held_out])]
-    doubt = 1 / (len(logits) + 2)  # as in Platt's scaling, so that separable rows do not drive it to zero
 
     def loss(log_temperature: float) -> float:
         scaled = logits / math.exp(log_temperature)
-        lead = scaled[is_right] - logsumexp(np.where(is_right, -np.inf, scaled), axis=1)
-        # The last term keeps a temperature of 1 when the rows say nothing.
-        return (np.logaddexp(0, -lead) + doubt * lead).sum() + 1e-3 * log_temperature**2
+        lead = scaled[is_right] - np.logaddexp.reduce(np.where(is_right, -np.inf, scaled), axis=1)
+        # Three imagined mistakes keep separable rows from driving it to zero. Their loss counts by its logarithm,
+        # or classes that lie far apart would spread that doubt to all.
+        doubt = 3 * np.log1p(np.logaddexp(0, lead)).mean()
+        return np.logaddexp(0, -lead).sum() + doubt
 
-    return math.exp(minimize_scalar(loss, bounds=(-10, 15), options={"xatol": 1e-4}).x)
+    if not len(logits):  # every class has one row
+        return 1.0
+    return math.exp(minimize_scalar(loss, bounds=(-10, 15), options={"xatol": 1e-3}).x)

@@ -53,10 +53,11 @@ def test_a_family_in_a_file_gives_a_model_to_prompt_and_an_edit_trains_again(tmp
     ("parameters", "message"),
     [
         ({"epsilon": 0.1}, "radius of its own"),
+        ({"test_tasks": 10**7}, "test_tasks.*1000000"),
         ({"family": "missing.py"}, "a .py file that exists"),
         ({"family": str(ROOT / "ricl_core/extras.py")}, "define a function called family"),
     ],
 )
 def test_a_wrong_parameter_is_named(tmp_path, parameters, message):
     with pytest.raises(ValueError, match=message):
-        run(tmp_path, **TINY, **parameters)
+        run(tmp_path, **TINY | parameters)

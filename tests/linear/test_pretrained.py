@@ -6,7 +6,7 @@ import torch
 
 import ricl_core as ricl
 from benchmarks.pretrained import extreme_cosines, extreme_prompt
-from ricl_core.linear import PretrainedTransformer, compare_rules, prompt_units
+from ricl_core.linear import PretrainedTransformer, compare_rules, pretraining, prompt_units
 from ricl_core.linear.families import draw_prompts
 from ricl_core.linear.pretrained import shipped_model
 from ricl_core.linear.pretraining import stable_layers
@@ -78,6 +78,36 @@ def test_pretraining_learns_a_family_of_ones_own():
 def test_a_bad_family_is_refused_by_name(family, message):
     with pytest.raises(ValueError, match=message):
         ricl.pretrain(family, tasks=2, steps=1)
+
+
+def vast(rng):
+    return ricl.GaussianMixture(np.ones(100_000), np.ones(100_000)), 0.1, 10**6
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda: ricl.pretrain(vast), "dimension.*limit of 4,096; got 100000"),
+        (lambda: compare_rules(shipped_model(), vast), "dimension.*limit of 4,096"),
+        (lambda: ricl.pretrain(steps=10**12), "steps is past its limit of 1,000,000"),
+        (lambda: ricl.pretrain(tasks=10**12), "tasks is past its limit of 1,000,000"),
+        (lambda: compare_rules(shipped_model(), tasks=10**12), "tasks is past its limit of 1,000,000"),
+    ],
+)
+def test_a_run_that_could_never_end_is_refused_at_once(call, message):
+    with pytest.raises(ValueError, match=message):
+        call()
+
+
+@pytest.mark.cuda
+@pytest.mark.parametrize("given", [{}, {"device": "auto"}, {"device": "cuda"}])
+def test_pretraining_uses_a_gpu_only_when_asked(given, monkeypatch):
+    places, training_set = [], pretraining._training_set
+    monkeypatch.setattr(
+        pretraining, "_training_set", lambda *args: places.append(args[-1]) or training_set(*args)
+    )
+    ricl.pretrain(one_shape, 2, 1, **given)
+    assert places[0].type == ("cuda" if given.get("device") == "cuda" else "cpu")
 
 
 def test_evaluate_refuses_the_bare_layers():

@@ -199,6 +199,14 @@ def test_priors_from_the_data_beat_naming_the_larger_class(as_table, draw, tmp_p
     assert again.threshold == pytest.approx(model.threshold, rel=0.02)
 
 
+def test_a_record_from_before_the_boundary_was_best_with_no_attack_is_not_reused(table, tmp_path):
+    _, records = sweep(table, tmp_path / "now")
+    for record in records:
+        config = {key: value for key, value in record["config"].items() if key != "boundary"}
+        Store(tmp_path).save(record | {"config": config, "rule": record["rule"] | {"threshold": 99.0}})
+    assert [record["rule"] for record in sweep(table, tmp_path)[1]] == [record["rule"] for record in records]
+
+
 def test_the_logistic_record_is_scikit_learns_rule_with_exact_radii(table, tmp_path):
     fit, x = fit_mixture(table, standardise=True), table.features
     run_sweep([OwnDataParameters.parse().logistic_job(table, fit)], tmp_path)
