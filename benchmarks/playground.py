@@ -1,4 +1,4 @@
-"""Time the playground's default training, and the page's frames while a point is dragged during it.
+"""Time the playground's default training and the frames of a drag during it, and see where standard training ends.
 
 Usage, after make book: python -m benchmarks.playground [SEED...]
 """
@@ -10,9 +10,11 @@ import numpy as np
 from playwright.sync_api import Browser
 
 import ricl_core as ricl
+from ricl_core.display.assets import link
 from tools.browser import chromium
 
 PAGE = Path(__file__).parents[1] / "_build/html/book/playground.html"
+FRESH_SEEDS = range(1000, 1100)  # the optimiser was tuned on none of these
 
 # Seconds from the press of Train until the page shows each reading; null if the run ends first.
 _TRAIN = """async goal => {
@@ -65,11 +67,28 @@ def _time_drag(browser: Browser) -> None:
         )
 
 
+def _measure_arrival(browser: Browser) -> None:
+    mixture = ricl.GaussianMixture.paper()
+    line = 1 - ricl.robust_error(mixture, ricl.robust_bayes(mixture, 0).direction, 0.08)
+    with browser.new_page() as page:
+        for name in ("run", "settings"):
+            page.add_script_tag(content=f"Object.assign(window, {link(f'playground/model/{name}.js')})")
+        train = "seed => new Run({...PAPER, seed}).progress('standard', LAST_STEP)"
+        ends = [page.evaluate(train, seed) for seed in FRESH_SEEDS]
+    gaps = 100 * np.abs([end["robust"] - line for end in ends])
+    print(
+        f"the standard model's points from its Bayes line under attack, over {len(ends)} seeds: "
+        f"median {np.median(gaps):.1f}, 90th percentile {np.percentile(gaps, 90):.1f}, worst {gaps.max():.1f}; "
+        f"{sum(gaps > 5)} over 5; {sum(bool(end['jump']) for end in ends)} took a second start"
+    )
+
+
 def main() -> None:
     with chromium() as browser:
         for seed in map(int, sys.argv[1:]) if sys.argv[1:] else range(5):
             _time_seed(browser, seed)
         _time_drag(browser)
+        _measure_arrival(browser)
 
 
 if __name__ == "__main__":

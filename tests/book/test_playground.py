@@ -16,6 +16,7 @@ from tools.browser import serve
 QUICK = "plane-step=30&depth=2"  # the models of most tests need not be good
 QUERY, BOUNDARY = ".pg-query", "[data-view=prompt] .pg-disc .pg-line.pg-adversarial"
 DESKTOP = {"viewport": {"width": 1300, "height": 1000}}
+LAPTOP = {"viewport": {"width": 1366, "height": 680}}
 PHONE = {"viewport": {"width": 390, "height": 800}, "has_touch": True, "is_mobile": True}
 
 
@@ -138,7 +139,8 @@ def test_the_lecture_shows_its_lessons_in_order_in_one_page(visit, built):
         assert text == words
         page.goto("about:blank")  # as a return to the lecture does
         page.goto(urljoin(built.as_uri(), link))
-        expect(page.locator(f"[data-view={urlsplit(link).fragment}] h2")).to_be_in_viewport()
+        expect(page.locator(".pg-answer")).to_have_count(4)  # the views above have their final heights
+        expect(page.locator(f"#{urlsplit(link).fragment} .pg-picture")).to_be_in_viewport(ratio=0.85)
 
     def accuracies():
         expect(page.locator(".pg-meter b")).to_have_count(4)
@@ -147,7 +149,7 @@ def test_the_lecture_shows_its_lessons_in_order_in_one_page(visit, built):
     def bayes_boundaries():
         return {line.get_attribute("points") for line in page.locator("#prompt polyline[class$=bayes]").all()}
 
-    with visit() as page:
+    with visit(**LAPTOP) as page:
         follow("the two transformers")
         expect(status(page, "prompt")).to_contain_text(
             "fools the standard model, but none that fools the other"
@@ -175,6 +177,7 @@ def test_the_lecture_shows_its_lessons_in_order_in_one_page(visit, built):
         standard, _, adversarial, best = finish(page)
         assert standard == adversarial < best - 5
         expect(status(page, "train")).to_contain_text(re.compile("7.1 points below .* add layers"))
+        expect(page.get_by_role("slider", name="Depth L")).to_be_in_viewport()
         widths = page.locator("[data-measure=robust] .pg-chart .pg-line:not([class$=bayes])").evaluate_all(
             "lines => lines.map(line => parseFloat(getComputedStyle(line).strokeWidth))"
         )
@@ -182,10 +185,11 @@ def test_the_lecture_shows_its_lessons_in_order_in_one_page(visit, built):
         page.get_by_role("slider", name="Depth L").fill("2")  # the third stop
         wait_for_reading(page, "adversarial", f"> {best - 1}")
         expect(page.locator(".pg-lesson")).to_contain_text("One layer can only point along the mean")
+        expect(status(page, "train")).to_contain_text(re.compile("above .* under attack.* 3 fell short"))
 
         follow("in the plane")
         standard, standard_bayes, adversarial, best = finish(page)
-        assert standard < standard_bayes + 20 < best - 0.5 < adversarial
+        assert standard < standard_bayes + 5 < best - 0.5 < adversarial
 
         follow("the paper’s mixture")
         press(page, "Train")
@@ -196,7 +200,6 @@ def test_the_lecture_shows_its_lessons_in_order_in_one_page(visit, built):
         wait_for_reading(page, "adversarial", f">= {100 * (1 - ricl.robust_bayes(PAPER, 0.07).error) - 0.5}")
 
         follow("100,000 demonstrations a task")
-        centre(page.locator(".pg-charts"))
         press(page, "Train")
         wait_for_reading(page, "adversarial", f">= {best - 0.5}")
         wait_for_reading(page, "standard", "< 50")
@@ -375,9 +378,71 @@ def test_a_finger_drags_on_a_dark_phone_without_scrolling_it(visit):
             expect(page.locator(changed)).to_be_in_viewport()
         page.locator("[data-part=attention]").tap()
         expect(page.locator(".pg-formula .pg-lit")).to_have_text(["ZT", "Q", "Z"])
+        page.locator(".pg-formula").get_by_text("P", exact=True).tap()
+        expect(page.locator(".pg-formula .pg-lit")).to_have_text(["P"])
         assert page.evaluate("document.documentElement.scrollWidth") <= 390
         frame = page.locator(".pg-frame").first
         assert frame.evaluate("frame => parseInt(getComputedStyle(frame).backgroundColor.slice(4))") < 60
+
+
+def test_a_vertical_swipe_over_a_slider_scrolls_and_keeps_the_run(visit):
+    with visit("plane-step=30&scenario=one-layer&step=500", **PHONE) as page:
+        touch, depth = page.context.new_cdp_session(page), page.get_by_role("slider", name="Depth L")
+
+        def swipe(x, y, right, down):
+            for kind, part in [("touchStart", 0), *(("touchMove", i / 8) for i in range(1, 9))]:
+                point = {"x": x + part * right, "y": y + part * down}
+                touch.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": [point]})
+            page.wait_for_timeout(200)  # a finger at rest does not fling the page
+            touch.send("Input.dispatchTouchEvent", {"type": "touchEnd", "touchPoints": []})
+
+        ended = finish(page)
+        for slider in page.locator(".pg-slider input").all():
+            (x, y), value, scroll = centre(slider), slider.input_value(), page.evaluate("scrollY")
+            swipe(x + 90, y, 6, -120)
+            page.wait_for_function(f"scrollY > {scroll + 50}")
+            assert slider.input_value() == value
+        assert readings(page) == ended
+        expect(status(page, "train")).to_contain_text("Finished")
+
+        x, y = centre(depth)
+        swipe(x, y, 170, 6)
+        page.wait_for_url(re.compile("depth=12"))
+        page.touchscreen.tap(depth.bounding_box()["x"] + 35, centre(depth)[1])
+        page.wait_for_url(re.compile("depth=2"))
+
+
+def test_back_within_the_page_keeps_the_run_and_its_address(visit):
+    with visit() as page:
+        page.locator("#things-to-try .headerlink").dispatch_event("click")
+        page.get_by_role("slider", name="Depth L").press("ArrowRight")
+        page.wait_for_url(re.compile("depth=3.*#train"))
+        page.go_back()
+        page.wait_for_url(re.compile("depth=3[^#]*$"))
+        expect(page.get_by_role("slider", name="Depth L")).to_have_attribute("aria-valuetext", "3")
+
+
+def test_a_link_offers_no_download_until_it_has_replayed(visit):
+    note_states = """new MutationObserver(() => {
+        const [status, save] = ['.pg-bench .pg-status', '.pg-counter + button'].map(s => document.querySelector(s));
+        if (status?.textContent.startsWith('Training this run again')) (window.offers ??= []).push(!save.disabled);
+    }).observe(document, {childList: true, subtree: true})"""
+    with visit(**DESKTOP) as page:
+        page.add_init_script(note_states)
+        page.goto(f"{page.url}&step=15")
+        expect(page.get_by_role("button", name="Download model")).to_be_enabled()
+        assert page.locator(".pg-counter").inner_text() == "step 15"
+        assert set(page.evaluate("offers")) == {False}
+
+
+def test_a_query_in_the_other_cloud_is_said_to_keep_its_class(visit):
+    with visit("depth=2") as page:
+        (x, y), query = centre(page.locator("[data-view=prompt] .pg-face")), page.locator(QUERY)
+        box = query.bounding_box()
+        drag(page, query, 2 * (x - box["x"]) - box["width"], 2 * (y - box["y"]) - box["height"])
+        expect(status(page, "prompt")).to_contain_text(re.compile(r"keeps its class, \+1.* −1 to the models"))
+        press(page, "Relabel")
+        expect(status(page, "prompt")).to_contain_text("true class is −1")
 
 
 def test_tokens_glide_between_layers_unless_motion_is_reduced(visit):

@@ -5,6 +5,7 @@ import json
 import numpy as np
 import pytest
 import torch
+from scipy import stats
 
 import ricl_core as ricl
 from ricl_core.display.assets import link
@@ -59,17 +60,18 @@ def test_scores_and_attacks_match_by_tokens_and_by_context(page, mixture, depth,
 @pytest.mark.parametrize("epsilon", [0, 0.2])
 @pytest.mark.parametrize(("mixture", "depth", "N"), CASES)
 def test_loss_and_gradient_match_autograd_on_attacked_tokens(page, mixture, depth, N, epsilon):
-    weights, drawn = random_weights(depth), ricl.sample_tokens(mixture, tasks=3, demonstrations=N, queries=7)
-    model = ricl.LinearTransformer.from_coefficients(weights)
-    attacked = model.attack(drawn.x, drawn.y, drawn.queries, drawn.labels, epsilon)
-    loss = -torch.nn.functional.logsigmoid(drawn.labels * model(drawn.x, drawn.y, attacked)).mean()
+    """The queries stand for all of N(μ, Σ): one at each z standard deviations of the score, with its share."""
+    weights, drawn = random_weights(depth), ricl.sample_tokens(mixture, tasks=3, demonstrations=N)
+    model, contexts = ricl.LinearTransformer.from_coefficients(weights), ricl.context_matrix(drawn.x, drawn.y)
+    theta, z = model.direction(contexts).detach().numpy(), np.linspace(-7, 7, 29)
+    stride = mixture.variances * theta / np.sqrt(theta**2 @ mixture.variances)[:, None]
+    queries = torch.tensor(mixture.mean + z[:, None] * stride[:, None])
+    attacked = model.attack(drawn.x, drawn.y, queries, torch.ones(3, len(z)), epsilon)
+    losses = -torch.nn.functional.logsigmoid(model(drawn.x, drawn.y, attacked))
+    loss = losses.mean(0) @ torch.tensor(stats.norm.pdf(z) * (z[1] - z[0]))
     loss.backward()
 
-    contexts, folded = ricl.context_matrix(drawn.x, drawn.y), drawn.labels[..., None] * drawn.queries
-    tasks = [
-        {"context": G, "queries": rows} for G, rows in zip(contexts.tolist(), folded.tolist(), strict=True)
-    ]
-    ours = call(page, "lossAndGradient", weights, tasks, mixture.radius(epsilon))
+    ours = call(page, "lossAndGradient", weights, contexts, plain(mixture), mixture.radius(epsilon))
     assert ours["loss"] == pytest.approx(loss.item(), rel=TOLERANCE)
     assert relative_error(np.array(ours["gradient"]), model.coefficients.grad) < TOLERANCE
 
@@ -91,7 +93,7 @@ def test_the_ridge_rule_and_the_expected_loss_match(page):
     G = ACTIVE.context
     theta = np.linalg.solve(G[:-1, :-1] + 0.3 * np.eye(10), G[:-1, -1])
     assert relative_error(np.array(call(page, "ridgeDirection", G, 0.3)), theta) < TOLERANCE
-    loss = call(page, "expectedLoss", plain(ACTIVE), theta, ACTIVE.radius(0.2))
+    loss = call(page, "expectedLoss", plain(ACTIVE), theta, ACTIVE.radius(0.2))["loss"]
     assert loss == pytest.approx(ricl.margin_risk(ACTIVE, theta, 0.2), abs=TOLERANCE)
 
 
@@ -125,17 +127,14 @@ def test_a_run_reports_what_the_package_computes_from_its_tasks(page):
         return {tasks: run.tasks, tests: run.tests, snapshot: run.at(60)};
     }""")
     mixture = ricl.GaussianMixture([13, 4], [60, 3])
-    contexts, queries = (np.array([task[key] for task in run["tasks"]]) for key in ("context", "queries"))
     for name, epsilon in (("standard", 0), ("adversarial", 5)):
         shown = run["snapshot"][name]
         model = ricl.LinearTransformer.from_coefficients(shown["weights"])
         theta, tested = (
-            model.direction(np.array(G, float)).detach().numpy() for G in (contexts, run["tests"])
+            model.direction(np.array(G, float)).detach().numpy() for G in (run["tasks"], run["tests"])
         )
-        margins = (queries * theta[:, None]).sum(-1) - mixture.radius(epsilon) * np.linalg.norm(
-            theta, axis=1
-        )[:, None]
-        assert shown["loss"] == pytest.approx(np.logaddexp(0, -margins).mean(), rel=TOLERANCE)
+        loss = np.mean([ricl.margin_risk(mixture, each, epsilon) for each in theta])
+        assert shown["loss"] == pytest.approx(loss, rel=0.01)  # training's rectangles are wide
         assert 1 - shown["clean"] == pytest.approx(
             ricl.robust_error(mixture, tested, 0).mean(), abs=TOLERANCE
         )

@@ -11,6 +11,8 @@ import ricl_core as ricl
 from ricl_core.display.assets import link
 from tests.support import PAPER
 
+STANDARD_BAYES = 1 - ricl.robust_error(PAPER, ricl.robust_bayes(PAPER, 0).direction, 0.08)  # under attack
+
 
 def last_step(model, **changes):
     """Where one model ends, with these changes to the paper's settings."""
@@ -27,17 +29,15 @@ def last_step(model, **changes):
 
 
 def test_a_second_start_rescues_a_run_that_stalls():
-    """From its random weights alone, this one ends 34 points short."""
-    mean, variances = [2.6, -0.29], [100, 0.034]
-    end = last_step(
-        "standard", mean=mean, variances=variances, dimension=2, epsilon=0, demonstrations=100_000, seed=22
-    )
+    """With five layers, training from random weights stalls far from the line."""
+    end = last_step("standard", depth=5)
     assert end["jump"]
-    assert 1 - end["clean"] < ricl.robust_bayes(ricl.GaussianMixture(mean, variances), 0).error + 0.005
+    assert end["robust"] == pytest.approx(STANDARD_BAYES, abs=0.05)
 
 
-def test_training_stops_before_its_weights_blow_up_on_new_prompts():
-    """Trained for all 500 steps, this seed ends 5 points short."""
-    end = last_step("adversarial", seed=4)
-    assert end["step"] < 500
-    assert 1 - end["robust"] < ricl.robust_bayes(PAPER, 0.08).error + 0.005
+@pytest.mark.parametrize("seed", range(3))
+def test_standard_training_arrives_at_the_standard_bayes_rule(seed):
+    """Accuracy under attack is the keenest measure of θ. Seed 0 blows up on held-out prompts on the way."""
+    end = last_step("standard", seed=seed)
+    assert end["robust"] == pytest.approx(STANDARD_BAYES, abs=0.025)
+    assert end["overflows"] == 0

@@ -27,19 +27,32 @@ export function start(workerSource) {
 
 /** @param {Store} store @param {State} defaults */
 function keepInAddress(store, defaults) {
-  const write = () => {
+  /** @param {string} hash */
+  const write = (hash) => {
     const address = new URL(location.href);
     address.search = writeAddress(address.search, store.state, defaults);
-    address.hash = store.state.view || address.hash;
+    address.hash = hash || address.hash;
     history.replaceState(history.state, "", address);
   };
-  store.watch([...ADDRESSED, "view"], throttled(write, QUIET_MS));
+  store.watch(
+    [...ADDRESSED, "view"],
+    throttled(() => write(store.state.view), QUIET_MS),
+  );
+  // Back, within the page, returns to an earlier place and keeps the reader's run.
+  addEventListener("popstate", () => write(""));
 }
 
-/** An address that ends in a view's name opens at that view. @param {HTMLElement} root */
+/**
+ * An address that ends in a view's name opens there, or as much lower as its picture needs.
+ * @param {HTMLElement} root
+ */
 function anchorViews(root) {
   for (const section of root.querySelectorAll(".pg-view")) {
-    section.id = section.getAttribute("data-view") ?? "";
-    if (location.hash === `#${section.id}`) section.scrollIntoView({ behavior: "instant" });
+    const view = section.getAttribute("data-view") ?? "";
+    // Until the page has loaded, the browser would scroll back to an element with that id.
+    addEventListener("load", () => setTimeout(() => (section.id = view)));
+    if (location.hash !== `#${view}`) continue;
+    section.scrollIntoView({ behavior: "instant" });
+    section.querySelector(".pg-picture")?.scrollIntoView({ behavior: "instant", block: "nearest" });
   }
 }

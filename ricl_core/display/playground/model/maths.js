@@ -7,7 +7,6 @@ import { multiply, transform } from "./flat.js";
 /** @typedef {Matrix} Weights One row (p_x, p_y, q_x, q_y) for each layer (Eq. A2). */
 /** @typedef {{x: Vector, y: number}} Example */
 /** @typedef {{mean: Vector, variances: Vector}} Mixture μ, and the diagonal of Σ. */
-/** @typedef {{context: Matrix, queries: Matrix}} Task G of Eq. A47, and each query times its label. */
 
 /** @param {Vector} a @param {Vector} b */
 export function dot(a, b) {
@@ -206,36 +205,53 @@ export const attack = ({ x, y }, h, radius) => add(x, h, -y * radius);
 /** @type {(margin: number) => number} */
 const logistic = (margin) => Math.max(-margin, 0) + Math.log1p(Math.exp(-Math.abs(margin)));
 
+/** @type {(z: number) => number} */
+const normalDensity = (z) => Math.exp((-z * z) / 2) / Math.sqrt(2 * Math.PI);
+
 /**
- * Eq. 6 with the logistic loss. The worst attack takes radius · ‖θ‖ off every margin (Eq. A102).
- * @param {Weights} weights @param {Task[]} tasks @param {number} radius
+ * The worst attack takes radius · ‖θ‖ off every margin (Eq. A102), which leaves the margin Gaussian.
+ * @param {Mixture} mixture @param {Vector} theta @param {number} radius
  */
-export function lossAndGradient(weights, tasks, radius) {
-  const share = 1 / sum(tasks.map(({ queries }) => queries.length));
-  const features = tasks[0].context.length - 1;
-  const rule = new LinearRule(weights, features);
-  const gradient = weights.map(() => [0, 0, 0, 0]);
-  let loss = 0;
-  for (const { context, queries } of tasks) {
-    const theta = rule.direction(context);
-    const length = Math.sqrt(dot(theta, theta));
-    const toll = length ? radius / length : 0; // the attack moves each query by −toll · θ
-    const dTheta = scale(theta, 0);
-    for (const query of queries) {
-      const margin = dot(theta, query) - radius * length;
-      const dMargin = -share / (1 + Math.exp(margin));
-      loss += share * logistic(margin);
-      for (let i = 0; i < features; i++) dTheta[i] += dMargin * (query[i] - toll * theta[i]);
-    }
-    rule.backward(dTheta, gradient);
+function marginLaw({ mean, variances }, theta, radius) {
+  const spread = norm(theta.map((value, i) => value * Math.sqrt(variances[i])));
+  return { centre: dot(mean, theta) - radius * norm(theta), spread };
+}
+
+/**
+ * The logistic loss of the rule θ, averaged over all queries by the rectangle rule, and its slope in θ.
+ * @param {Mixture} mixture @param {Vector} theta @param {number} radius
+ */
+export function expectedLoss(mixture, theta, radius, width = 0.5) {
+  const { centre, spread } = marginLaw(mixture, theta, radius);
+  let [loss, dCentre, dSpread] = [0, 0, 0];
+  for (let z = -7; z <= 7; z += width) {
+    const [margin, share] = [centre + spread * z, normalDensity(z) * width];
+    const dMargin = -share / (1 + Math.exp(margin));
+    loss += share * logistic(margin);
+    dCentre += dMargin;
+    dSpread += dMargin * z;
   }
-  return { loss, gradient };
+  const attackedMean = add(mixture.mean, theta, -radius / norm(theta));
+  const stretch = theta.map((value, i) => (value * mixture.variances[i]) / spread);
+  return { loss, dTheta: add(scale(attackedMean, dCentre), stretch, dSpread) };
+}
+
+/**
+ * Eq. 6 on these tasks. Sampled queries would not do: too few lie near the boundary to fix the standard model's θ.
+ * @param {Weights} weights @param {Matrix[]} contexts @param {Mixture} mixture @param {number} radius
+ */
+export function lossAndGradient(weights, contexts, mixture, radius) {
+  const rule = new LinearRule(weights, mixture.mean.length);
+  const gradient = weights.map(() => [0, 0, 0, 0]);
+  const losses = contexts.map((context) => {
+    const { loss, dTheta } = expectedLoss(mixture, rule.direction(context), radius);
+    rule.backward(scale(dTheta, 1 / contexts.length), gradient);
+    return loss;
+  });
+  return { loss: meanOf(losses), gradient };
 }
 
 // What any classifier can achieve.
-
-/** @type {(z: number) => number} */
-const normalDensity = (z) => Math.exp((-z * z) / 2) / Math.sqrt(2 * Math.PI);
 
 /** Φ, from the series 1/2 + φ(z) (z + z³/3 + z⁵/15 + …). @param {number} z */
 function normalProbability(z) {
@@ -243,15 +259,6 @@ function normalProbability(z) {
   let series = 0;
   for (let term = z, k = 3; Math.abs(term) > 1e-17; term *= (z * z) / k, k += 2) series += term;
   return 0.5 + normalDensity(z) * series;
-}
-
-/**
- * The worst-case margin of the rule h is Gaussian.
- * @param {Mixture} mixture @param {Vector} h @param {number} radius
- */
-function marginLaw({ mean, variances }, h, radius) {
-  const spread = norm(h.map((value, i) => value * Math.sqrt(variances[i])));
-  return { centre: dot(mean, h) - radius * norm(h), spread };
 }
 
 /**
@@ -283,22 +290,11 @@ export function bayesDirection({ mean, variances }, radius) {
 }
 
 /**
- * The loss of the rule θ, averaged over all queries by the rectangle rule.
- * @param {Mixture} mixture @param {Vector} theta @param {number} radius
- */
-export function expectedLoss(mixture, theta, radius, width = 0.25) {
-  const { centre, spread } = marginLaw(mixture, theta, radius);
-  let total = 0;
-  for (let z = -8; z <= 8; z += width) total += logistic(centre + spread * z) * normalDensity(z) * width;
-  return total;
-}
-
-/**
  * The least expected loss of any direction. Twice the Bayes direction has it (Lemma C.1).
  * @param {Mixture} mixture @param {number} radius
  */
 export function leastLoss(mixture, radius) {
-  return expectedLoss(mixture, scale(bayesDirection(mixture, radius), 2), radius, 0.01);
+  return expectedLoss(mixture, scale(bayesDirection(mixture, radius), 2), radius, 0.01).loss;
 }
 
 /**

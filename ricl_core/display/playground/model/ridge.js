@@ -7,13 +7,13 @@ import { accuracy, add, meanOf, scale } from "./maths.js";
 const RIDGES = Array.from({ length: 19 }, (_, i) => 10 ** (i / 2 - 5));
 
 /**
- * The accuracy of the Bayes rule's form, (S + tI)⁻¹m, on these contexts at the best t.
+ * The Bayes rule's form, (S + tI)⁻¹m, on each context, at the t that is most accurate against this attack.
  * @param {Mixture} mixture @param {Matrix[]} contexts @param {number} radius
  */
-export function attainableAccuracy(mixture, contexts, radius) {
-  return Math.max(
-    ...RIDGES.map((t) => meanOf(contexts.map((G) => accuracy(mixture, ridgeDirection(G, t), radius)))),
-  );
+export function bestRidgeRules(mixture, contexts, radius) {
+  const rules = RIDGES.map((t) => contexts.map((G) => ridgeDirection(G, t)));
+  const accuracies = rules.map((thetas) => meanOf(thetas.map((theta) => accuracy(mixture, theta, radius))));
+  return rules[accuracies.indexOf(Math.max(...accuracies))];
 }
 
 /**

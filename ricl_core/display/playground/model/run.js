@@ -2,12 +2,12 @@
 
 import { accuracy, directions, meanOf, populationContext, unit } from "./maths.js";
 import { Random } from "./random.js";
-import { attainableAccuracy } from "./ridge.js";
-import { drawContext, drawTask } from "./sampling.js";
-import { LAST_STEP, forBoth, radiusOf, sizesOf } from "./settings.js";
+import { bestRidgeRules } from "./ridge.js";
+import { drawContext } from "./sampling.js";
+import { LAST_STEP, MODELS, forBoth, radiusOf, sizesOf } from "./settings.js";
 import { Training } from "./training.js";
 
-/** @import { Vector, Weights } from "./maths.js" */
+/** @import { Matrix, Vector, Weights } from "./maths.js" */
 /** @import { Model, Pair, Settings } from "./settings.js" */
 
 /**
@@ -19,7 +19,7 @@ import { Training } from "./training.js";
  * @property {number} loss On the training tasks.
  * @property {number} clean Its accuracy on the test tasks.
  * @property {number} robust The same under attack.
- * @property {number} [attainable] What their prompts allow at the attack that it trains for, once both have finished.
+ * @property {{clean: number, robust: number}} [ridge] The same for the best ridge rule, once both have finished.
  * @property {number} overflows The test tasks on which it overflowed.
  * @property {Vector | null} direction Its unit θ, given an endless prompt.
  */
@@ -31,16 +31,17 @@ export class Run {
   /** @param {Settings} settings */
   constructor(settings) {
     const { demonstrations, depth, seed } = settings;
-    const { tasks, queries, tests } = sizesOf(settings);
-    const [training, checking, testing, initial] = ["training", "checking", "testing", "weights"].map(
-      (use) => new Random(seed, use),
-    );
+    const { tasks, tests } = sizesOf(settings);
+    /** @type {(length: number, purpose: string) => Matrix[]} */
+    const draw = (length, purpose) => {
+      const random = new Random(seed, purpose);
+      return Array.from({ length }, () => drawContext(settings, demonstrations, random));
+    };
     this.settings = settings;
-    this.tasks = Array.from({ length: tasks }, () => drawTask(settings, demonstrations, queries, training));
-    this.tests = Array.from({ length: tests }, () => drawContext(settings, demonstrations, testing));
-    const heldOut = Array.from({ length: HELD_OUT_TASKS }, () =>
-      drawContext(settings, demonstrations, checking),
-    );
+    this.tasks = draw(tasks, "training");
+    this.tests = draw(tests, "testing");
+    const heldOut = draw(HELD_OUT_TASKS, "checking");
+    const initial = new Random(seed, "weights");
     const start = Array.from({ length: 4 * depth }, () => 0.01 * initial.normal());
 
     const radii = { standard: 0, adversarial: radiusOf(settings) };
@@ -52,13 +53,20 @@ export class Run {
    * @param {number} step @returns {Snapshot}
    */
   at(step) {
-    const { standard, adversarial } = forBoth((model) => this.progress(model, step));
-    const finished = standard.finished && adversarial.finished;
-    if (finished) {
-      standard.attainable = attainableAccuracy(this.settings, this.tests, 0);
-      adversarial.attainable = attainableAccuracy(this.settings, this.tests, radiusOf(this.settings));
-    }
-    return { standard, adversarial, step: Math.max(standard.step, adversarial.step), finished };
+    const both = forBoth((model) => this.progress(model, step));
+    const finished = both.standard.finished && both.adversarial.finished;
+    for (const model of finished ? MODELS : [])
+      both[model].ridge = this.accuracies(
+        bestRidgeRules(this.settings, this.tests, this.models[model].radius),
+      );
+    return { ...both, step: Math.max(both.standard.step, both.adversarial.step), finished };
+  }
+
+  /** @param {Vector[]} thetas One for each test task. */
+  accuracies(thetas) {
+    /** @type {(radius: number) => number} */
+    const under = (radius) => meanOf(thetas.map((theta) => accuracy(this.settings, theta, radius)));
+    return { clean: under(0), robust: under(radiusOf(this.settings)) };
   }
 
   /** @param {Model} model @param {number} wanted @returns {Progress} */
@@ -68,16 +76,13 @@ export class Run {
     const step = training.reach(wanted);
     const { weights, loss } = training.path[step];
     const thetas = directions(weights, this.tests);
-    /** @type {(radius: number) => number} */
-    const meanAccuracy = (radius) => meanOf(thetas.map((theta) => accuracy(settings, theta, radius)));
     return {
       weights,
       step,
       jump: training.jump <= step ? training.jump : null,
       finished: step < wanted || step >= LAST_STEP,
       loss,
-      clean: meanAccuracy(0),
-      robust: meanAccuracy(radiusOf(settings)),
+      ...this.accuracies(thetas),
       overflows: thetas.filter((theta) => !theta.every(Number.isFinite)).length,
       direction: unit(directions(weights, [populationContext(settings)])[0]),
     };

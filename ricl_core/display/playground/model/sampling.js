@@ -2,7 +2,7 @@
 
 import { gram } from "./maths.js";
 
-/** @import { Matrix, Mixture, Task } from "./maths.js" */
+/** @import { Matrix, Mixture } from "./maths.js" */
 /** @import { Random } from "./random.js" */
 
 /**
@@ -28,14 +28,4 @@ export function drawContext(mixture, N, random) {
     rows.push([...row, 0]);
   }
   return gram(rows);
-}
-
-/**
- * @param {Mixture} mixture @param {number} N @param {number} queries @param {Random} random @returns {Task}
- */
-export function drawTask(mixture, N, queries, random) {
-  return {
-    context: drawContext(mixture, N, random),
-    queries: Array.from({ length: queries }, () => drawMean(mixture, random)),
-  };
 }

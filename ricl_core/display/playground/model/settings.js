@@ -59,9 +59,9 @@ export const admissible = (settings, epsilon) => radiusOf(settings, epsilon) < n
 export const isPlanar = ({ mean, dimension }) => mean.length === 2 && dimension === 2;
 
 /**
- * Tasks cost little in few dimensions. Many queries on each make up for having few.
+ * Tasks cost little in few dimensions.
  * @param {Settings} settings
  */
 export function sizesOf({ mean }) {
-  return mean.length <= 3 ? { tasks: 256, queries: 16, tests: 512 } : { tasks: 64, queries: 64, tests: 128 };
+  return mean.length <= 3 ? { tasks: 256, tests: 512 } : { tasks: 64, tests: 128 };
 }

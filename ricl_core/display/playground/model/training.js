@@ -3,35 +3,26 @@
 // The page has few tasks, and a long run learns weights that fit them but blow up on other prompts. So it stops
 // early, where the loss on held-out prompts is least. A model that is still short gets a second start.
 
-import {
-  accuracy,
-  bayesDirection,
-  directions,
-  dot,
-  expectedLoss,
-  lossAndGradient,
-  meanOf,
-  sum,
-} from "./maths.js";
+import { directions, dot, expectedLoss, leastLoss, lossAndGradient, meanOf, sum } from "./maths.js";
 import { bfgs, minimise } from "./optimiser.js";
 import { secondStarts } from "./second_start.js";
 import { LAST_STEP, PAPER } from "./settings.js";
 
-/** @import { Matrix, Task, Vector, Weights } from "./maths.js" */
+/** @import { Matrix, Vector, Weights } from "./maths.js" */
 /** @import { Objective, Point } from "./optimiser.js" */
 /** @import { Settings } from "./settings.js" */
 
 const CHECK_EVERY = 10; // steps
 const PATIENCE = 80; // steps with no gain on the held-out prompts
 const LEAST_GAIN = 1e-4; // as a share of the loss
-const SHORT = { points: 0.005, share: 0.25 }; // of error above the Bayes rule's; either counts
+const SHORT = { excess: 0.01, share: 0.1 }; // of loss above the Bayes rule's; either counts
 const LATEST_SECOND_START = 350; // which leaves it some steps
 
 export class Training {
   /**
    * @param {Settings} settings
    * @param {number} radius Of the attack in training.
-   * @param {Task[]} tasks
+   * @param {Matrix[]} tasks Each is its context.
    * @param {Matrix[]} heldOut
    * @param {Vector} start
    */
@@ -102,12 +93,9 @@ export class Training {
   judge(weights) {
     const { settings, radius } = this;
     const thetas = directions(weights, this.heldOut);
-    const goal = accuracy(settings, bayesDirection(settings, radius), radius);
-    const allowance = Math.min(SHORT.points, SHORT.share * (1 - goal));
-    return {
-      loss: meanOf(thetas.map((theta) => expectedLoss(settings, theta, radius))),
-      short: meanOf(thetas.map((theta) => accuracy(settings, theta, radius))) < goal - allowance,
-    };
+    const loss = meanOf(thetas.map((theta) => expectedLoss(settings, theta, radius).loss));
+    const least = leastLoss(settings, radius);
+    return { loss, short: loss - least > Math.min(SHORT.excess, SHORT.share * least) };
   }
 
   /** BFGS from the second start with the least loss. */
@@ -125,7 +113,7 @@ export class Training {
     const sizes = units.flat();
     return (position) => {
       const weights = units.map((layer, l) => layer.map((size, k) => size * position[4 * l + k]));
-      const { loss, gradient } = lossAndGradient(weights, this.tasks, this.radius);
+      const { loss, gradient } = lossAndGradient(weights, this.tasks, this.settings, this.radius);
       return { position, weights, loss, gradient: gradient.flat().map((slope, i) => slope * sizes[i]) };
     };
   }

@@ -22,7 +22,7 @@ export function fileNameOf(settings, { step, weights }) {
 /** @param {Settings} settings @param {Progress} model */
 export function recordOf(settings, model) {
   const { mean, variances, dimension, epsilon, depth, demonstrations, seed } = settings;
-  const { tasks, queries, tests } = sizesOf(settings);
+  const { tasks, tests } = sizesOf(settings);
   const radius = radiusOf(settings);
   const bayes = bayesDirection(settings, radius);
   /** @type {(values: number[], filler: number) => number[]} */
@@ -40,7 +40,6 @@ export function recordOf(settings, model) {
       simulated_features: mean.length,
       depth,
       tasks,
-      queries,
       demonstrations,
       optimiser: "bfgs",
       steps: model.step,

@@ -1,5 +1,6 @@
 // Buttons, sliders and dragging, by mouse, touch and keyboard.
 
+import { letFingersScroll } from "../../touch.js";
 import { add, norm } from "../model/maths.js";
 import { assign, html, write } from "./dom.js";
 import { plain } from "./words.js";
@@ -22,6 +23,7 @@ export function slider(label, move) {
   const input = html("input", { type: "range", "aria-label": label, autocomplete: "off" });
   const output = html("b");
   let current = [0];
+  letFingersScroll(input);
   input.addEventListener("input", () => move(current[input.valueAsNumber]));
   return {
     element: html("label", { class: "pg-slider" }, html("span", {}, label), output, input),
@@ -104,7 +106,6 @@ export function onKeys(element, actions) {
   element.addEventListener("keydown", (event) => {
     if (!Object.hasOwn(actions, event.key) || event.altKey || event.ctrlKey || event.metaKey) return;
     event.preventDefault();
-    event.stopPropagation(); // or the arrow keys turn the book's page
     actions[event.key]();
   });
 }

@@ -73,8 +73,8 @@ export class Equation {
   /** @param {HTMLElement} element @param {Part[]} parts */
   link(element, parts) {
     this.linked.push([element, parts]);
-    for (const type of ["pointermove", "pointerdown"])
-      element.addEventListener(type, () => this.light(parts[0]));
+    // A tap counts at its click, which comes after the part that had the focus has lost it.
+    for (const type of ["pointermove", "click"]) element.addEventListener(type, () => this.light(parts[0]));
     // A finger leaves as soon as it lifts, so its choice stays lit.
     element.addEventListener(
       "pointerleave",

@@ -67,7 +67,7 @@ export function insideView(store) {
 
   const fresh = button("New task", () => store.set({ prompt: newTask(store.state.plane) }));
   const toolbar = box("pg-toolbar", next, box("pg-choice", ...choices), fresh);
-  const element = box("pg-stack", toolbar, equation.element, body, status);
+  const element = box("pg-stack pg-picture", toolbar, equation.element, body, status);
   store.watch(["prompt", "weights", "model", "layer"], rarelyOffScreen(element, draw));
   return element;
 }

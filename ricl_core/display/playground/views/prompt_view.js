@@ -28,6 +28,9 @@ const FULL = `The picture is full at ${MOST_DEMONSTRATIONS} demonstrations. Remo
 const TICK = "M-3.4 0L-1 2.6L3.4 -2.6";
 const CROSS = "M-2.7 -2.7L2.7 2.7M-2.7 2.7L2.7 -2.7";
 
+/** @type {(models: Model[]) => string} */
+const named = (models) => (models.length > 1 ? "models" : `${models[0]} model`);
+
 /** @param {Store} store */
 export function promptView(store) {
   const editor = new PromptEditor(store);
@@ -69,7 +72,7 @@ export function promptView(store) {
   return box(
     "pg-stack",
     editor.toolbar,
-    box("pg-columns", box("pg-pile", picture, legend()), panel),
+    box("pg-columns", box("pg-pile pg-picture", picture, legend()), panel),
     html("p", { class: "pg-help" }, HELP),
   );
 }
@@ -127,8 +130,6 @@ function caveat({ weights, plane, prompt, attack: epsilon }, replies) {
   const silent = MODELS.filter((model) => !replies[model].outcomes);
   const broken = silent.filter((model) => replies[model].theta?.some((value) => value !== 0));
   const confused = MODELS.filter((model) => (replies[model].outcomes?.clean.accuracy ?? 1) < 0.5);
-  /** @type {(models: Model[]) => string} */
-  const named = (models) => (models.length > 1 ? "models" : `${models[0]} model`);
   if (!weights) return PRETRAINING;
   if (!labels.size) return NO_DEMONSTRATIONS;
   if (!admissible(plane, epsilon)) return tooStrong(plane);
@@ -141,7 +142,15 @@ function caveat({ weights, plane, prompt, attack: epsilon }, replies) {
 
 /** @param {number} y @param {Pair<Reply>} replies */
 function verdictOn(y, replies) {
-  const fooled = MODELS.filter((model) => (replies[model].outcomes?.attacked.margin ?? 0) <= 0);
+  /** @type {(when: "clean" | "attacked") => Model[]} */
+  const wrong = (when) => MODELS.filter((model) => (replies[model].outcomes?.[when].margin ?? 0) <= 0);
+  const [mistaken, fooled] = [wrong("clean"), wrong("attacked")];
+  if (mistaken.length) {
+    return (
+      `The query keeps its class, ${labelOf(y)}, wherever you move it. Here it looks like ${labelOf(-y)} to the ` +
+      `${named(mistaken)}, even with no attack. “Relabel” changes its class.`
+    );
+  }
   const truth = `The query's true class is ${labelOf(y)}.`;
   if (!fooled.length) return `${truth} No point of its ball fools either model.`;
   if (fooled.length > 1) return `${truth} Its ball holds a point that fools each model.`;

@@ -32,11 +32,11 @@ export function trainView(store, trainer) {
   return box(
     "pg-stack",
     scenarioPicker(store, trainer),
-    box("pg-columns pg-even pg-panel", settingSliders(store, trainer), spectrumEditor(store, trainer)),
-    transport(store, trainer),
-    status,
-    legend(),
-    progressCharts(store),
+    box(
+      "pg-bench",
+      box("pg-columns pg-even pg-panel", settingSliders(store, trainer), spectrumEditor(store, trainer)),
+      box("pg-stack pg-picture", transport(store, trainer), status, legend(), progressCharts(store)),
+    ),
     method,
   );
 }
@@ -89,14 +89,14 @@ function transport(store, trainer) {
   );
   const save = button("Download model", () => download(store.state));
   const counter = html("span", { class: "pg-counter" });
-  store.watch(["settings", "history", "running"], ({ settings, history, running }) => {
+  store.watch(["settings", "history", "running", "replayTo"], ({ settings, history, running, replayTo }) => {
     const last = history.at(-1);
     write(toggle, running ? "Pause" : "Train");
     write(counter, `step ${last?.step ?? 0}`);
     toggle.classList.toggle("pg-running", running);
     toggle.disabled = !admissible(settings);
     step.disabled = toggle.disabled || !!last?.finished;
-    save.disabled = !last?.step;
+    save.disabled = !last?.step || replayTo > 0;
   });
   return box("pg-toolbar", toggle, step, reset, reseed, counter, save);
 }
@@ -122,7 +122,7 @@ function report(state, sharing) {
   if (last?.finished) {
     sentences.push(
       last.step < LAST_STEP
-        ? "Finished: neither model gains any more on held-out prompts."
+        ? "Finished: held-out prompts show no more gain."
         : `Finished: a run ends at step ${LAST_STEP}.`,
       ...explainOutcome(settings, last),
     );
@@ -151,10 +151,10 @@ function report(state, sharing) {
 
 /** @param {Settings} settings */
 function methodOf(settings) {
-  const { tasks, queries, tests } = sizesOf(settings);
+  const { tasks, tests } = sizesOf(settings);
   const idle = settings.dimension - settings.mean.length;
-  const training = `Seed ${settings.seed} draws ${tasks} tasks of ${queries} queries each.
-    A few steps of Adam, and then BFGS, lower the loss on those, so it can dip below its Bayes line.
+  const training = `Seed ${settings.seed} draws ${tasks} tasks.
+    A few steps of Adam, and then BFGS, lower the loss on those, averaged over every query that they could ask.
     Each model stops where its loss on held-out prompts is least.
     Accuracies are means over ${tests} other tasks.`;
   const leftOut = `The mixture has d = ${settings.dimension}, but the page leaves out ${counted(idle, "feature")}
