@@ -1,8 +1,12 @@
 """The playground from Python: its arguments, and the widget in a real JupyterLab."""
 
+import re
+from urllib.parse import unquote
+
 import nbformat
 import numpy as np
 import pytest
+from nbformat.v4 import new_code_cell, new_output
 from playwright.sync_api import expect
 
 import ricl_core as ricl
@@ -44,13 +48,74 @@ def test_weights_before_training_say_what_to_do():
         _ = Playground("train", mixture=PAPER).weights
 
 
+def write_notebook(path, *cells):
+    kernel = {"kernelspec": {"name": "python3", "display_name": "Python 3"}}
+    nbformat.write(nbformat.v4.new_notebook(cells=list(cells), metadata=kernel), path)
+
+
+def picture_of(page):
+    """The saved picture's markup. A browser must be able to draw it."""
+    image = page.locator(".saved-playground img")
+    assert image.evaluate("image => image.decode().then(() => image.naturalHeight)") > 400
+    return unquote(image.get_attribute("src"))
+
+
+def wait_for_picture(page, text):
+    source = "decodeURIComponent(document.querySelector('.saved-playground img')?.src)"
+    page.wait_for_function(f"text => {source}.includes(text)", arg=text)
+
+
+def save_with_the_keyboard(page):
+    page.evaluate(
+        "() => { window.saved = false; jupyterapp.shell.currentWidget.context.saveState.connect("
+        "(_, state) => (window.saved = state === 'completed')); }"
+    )
+    page.keyboard.press("ControlOrMeta+s")
+    page.wait_for_function("saved")
+
+
+@pytest.mark.slow
+def test_a_partly_run_chapter_keeps_its_picture_and_its_run(browser, lab):
+    """Stored output that this reader has not run leaves the notebook untrusted, which strips SVG and styles."""
+    stored = new_code_cell("", outputs=[new_output("display_data", {"text/html": "<b>Stored</b>"})])
+    show = "from ricl_core.display import Playground\nPlayground('train', depth=1)"
+    write_notebook(path := lab.folder / "partly.ipynb", new_code_cell(show), stored)
+    with browser.new_page() as page:
+        counter = page.locator(".pg-counter")
+        lab.open(page, path.name)
+        lab_command(page, "notebook:run-cell")
+        for _ in range(3):
+            page.get_by_role("button", name="Step").click()
+        for key in "ddxm":  # which would delete, cut or convert the cell
+            page.keyboard.press(key)
+        wait_for_picture(page, "step 3")
+        save_with_the_keyboard(page)
+        assert [cell.cell_type for cell in nbformat.read(path, 4).cells] == ["code", "code"]
+
+        page.reload()
+        wait_for_kernel(page)
+        expect(page.locator(".jp-OutputArea-output img")).to_be_visible()
+        expect(page.locator(".saved-playground style")).to_have_count(0)  # so it is untrusted
+        assert "step 3" in picture_of(page)
+        expect(page.locator(".jp-OutputArea").first).to_have_text(
+            re.compile(r"^This playground is asleep[^\d]*$")
+        )
+        lab_command(page, "notebook:run-all-cells")
+        expect(counter).to_have_text("step 3")
+
+        edited = show.replace("depth=1", "depth=2")
+        page.evaluate(
+            "code => jupyterapp.shell.currentWidget.model.cells.get(0).sharedModel.setSource(code)", edited
+        )
+        lab_command(page, "notebook:run-all-cells")
+        expect(page.get_by_role("slider", name="Depth L")).to_have_attribute("aria-valuetext", "2")
+        expect(page.locator(".pg-status")).to_contain_text("Press Train")
+
+
 @pytest.mark.slow
 def test_in_jupyter_lab_python_sets_the_mixture_and_the_run_outlives_a_reload_and_the_kernel(browser, lab):
-    kernel = {"kernelspec": {"name": "python3", "display_name": "Python 3"}}
-    notebook = nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(SHOW)], metadata=kernel)
-    nbformat.write(notebook, lab.folder / "playground.ipynb")
+    write_notebook(lab.folder / "playground.ipynb", new_code_cell(SHOW), new_code_cell(CONFIGURE))
     run = f"code => {KERNEL}.requestExecute({{code}}).done.then(reply => reply.content.status)"
-    reading = "[data-measure=robust] [data-rule=adversarial]"
 
     def weights_in_the_kernel():
         assert page.evaluate(run, SAVE) == "ok"
@@ -61,25 +126,29 @@ def test_in_jupyter_lab_python_sets_the_mixture_and_the_run_outlives_a_reload_an
         query.press("ArrowUp")
         expect(query).not_to_have_attribute("transform", before)
         expect(query).to_be_focused()  # the notebook did not take the key
-        return query.get_attribute("transform")
+        wait_for_picture(page, place := query.get_attribute("transform"))
+        save_with_the_keyboard(page)
+        return place
+
+    def run_cell_by_cell():
+        """So that the playground is on show before Python configures it."""
+        page.evaluate("jupyterapp.shell.currentWidget.content.activeCellIndex = 0")
+        lab_command(page, "notebook:run-cell-and-select-next")
+        expect(page.locator(".pg-eigenvalue")).to_have_count(10)
+        lab_command(page, "notebook:run-cell")
+        expect(page.locator(".pg-eigenvalue")).to_have_count(2)
 
     with browser.new_page(reduced_motion="reduce") as page:
-        live, saved = page.locator(".playground:not(figure *)"), page.locator(".saved-playground")
-        query, finished = live.locator(".pg-query"), live.locator(".pg-status", has_text="Finished")
+        saved = page.locator(".saved-playground")
+        query, finished = page.locator(".pg-query"), page.locator(".pg-status", has_text="Finished")
         lab.open(page, "playground.ipynb")
-        lab_command(page, "notebook:run-all-cells")
-        live.locator(".pg-answer").first.wait_for()
-        assert page.evaluate(run, CONFIGURE) == "ok"
-        expect(live.locator(".pg-eigenvalue")).to_have_count(2)
-        place = move_the_query()
-        live.get_by_role("button", name="Train", exact=True).click()
+        run_cell_by_cell()
+        page.get_by_role("button", name="Train", exact=True).click()
         finished.wait_for()
         trained = weights_in_the_kernel()
-        live.locator(".pg-charts").hover()  # a chart that is out of sight lags behind
-        shown = live.locator(reading).inner_text()
-        expect(saved.locator(reading)).to_have_text(shown)
+        place = move_the_query()
+        shown = page.locator("[data-measure=robust] [data-rule=adversarial]").inner_text()
         expect(saved).to_be_hidden()
-        lab_command(page, "docmanager:save")
 
         page.reload()
         wait_for_kernel(page)
@@ -88,17 +157,22 @@ def test_in_jupyter_lab_python_sets_the_mixture_and_the_run_outlives_a_reload_an
         finished.wait_for()
         assert (weights_in_the_kernel() == trained).all()
         place = move_the_query()
-        expect(saved.locator(".pg-query")).to_have_attribute("transform", place)
-        lab_command(page, "docmanager:save")
 
         page.evaluate(f"{KERNEL}.restart()")
         page.reload()
-        expect(saved.get_by_text("To wake it, choose Run ▸ Run All Cells.")).to_be_visible()
-        expect(saved.locator(".pg-query")).to_have_attribute("transform", place)
-        expect(saved.locator(reading)).to_have_text(shown)
-        expect(saved.locator(reading)).to_be_visible()
+        expect(saved.get_by_text("choose Run ▸ Run All Cells.")).to_be_visible()
+        expect(saved.get_by_role("img", name="Finished")).to_be_visible()
+        assert place in picture_of(page)
+        assert shown in picture_of(page)
         expect(page.get_by_text("Error displaying widget")).to_have_count(1)
         expect(page.get_by_text("Error displaying widget")).to_be_hidden()
+
+        wait_for_kernel(page)
+        for wake in (lambda: lab_command(page, "notebook:run-all-cells"), run_cell_by_cell):
+            wake()
+            finished.wait_for()
+            expect(query).to_have_attribute("transform", place)
+            assert (weights_in_the_kernel() == trained).all()
 
     model = ricl.LinearTransformer.from_coefficients(trained)
     mixture = ricl.GaussianMixture([1.0, 0.5], [[0.5, 0.2], [0.2, 0.2]])

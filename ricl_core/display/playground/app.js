@@ -67,8 +67,7 @@ export function mount(root, views, store, workerSource) {
   });
   store.watch(["notice"], (state) => write(notice, state.notice));
   root.replaceChildren(notice, ...sections);
-  // Neither the book's arrow keys nor JupyterLab's shortcuts should act on keys meant for a control.
-  root.addEventListener("keydown", (event) => event.key.startsWith("Arrow") && event.stopPropagation());
-  root.dataset.lmSuppressShortcuts = "true";
+  // A plain key is meant for the control, and must not turn the book's page or delete a cell. Ctrl+S goes through.
+  root.addEventListener("keydown", (event) => event.ctrlKey || event.metaKey || event.stopPropagation());
   return trainer;
 }

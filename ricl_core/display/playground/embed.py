@@ -8,13 +8,14 @@ from uuid import uuid4
 import numpy as np
 from numpy.typing import NDArray
 
-from ...extras import require
-from ..output import building_site, display, reader_is_present
-from .bundle import STYLE_SHEET
+from ..assets import source
+from ..output import building_site, display, reader_is_in_colab, reader_is_present
+from .bundle import STYLE_SHEET, started
 from .settings import page_settings
 
 VIEWS = ("prompt", "inside", "train")
-_ASLEEP = "This playground is asleep. To wake it, choose Run ▸ Run All Cells."
+_ASLEEP = "This playground is asleep. To wake it where you left it, choose Run ▸ Run All Cells."
+_WIDGET = "application/vnd.jupyter.widget-view+json"
 
 
 class Playground:
@@ -44,7 +45,7 @@ class Playground:
         demonstrations: int | None = None,
         seed: int | None = None,
     ) -> None:
-        """Change the given settings, in the page too if it is on show. Training goes back to its start.
+        """Change the given settings, in JupyterLab's page too if it is on show. Training goes back to its start.
 
         Args:
             mixture: a ``GaussianMixture`` of at most 16 features, not counting those with no mean and next to no
@@ -71,13 +72,18 @@ class Playground:
         """The latest ``"standard"`` and ``"adversarial"`` coefficients, each (L, 4), for ``from_coefficients``."""
         if self._widget is None or not self._widget.weights:
             raise ValueError(
-                "There are no weights yet. Show the playground, press Train, and run this cell again."
+                'Colab sends no weights back. Press "Download model", and open that file with load_model.'
+                if reader_is_in_colab()
+                else "There are no weights yet. Show the playground, press Train, and run this cell again."
             )
         return {model: np.array(rows, dtype=float) for model, rows in self._widget.weights.items()}
 
     def _ipython_display_(self) -> None:
         if building_site():
             display({"text/html": self._html()})
+        elif reader_is_in_colab():
+            script = f"<script>{started('colab.js')}</script>"
+            display({"text/html": f"<style>{STYLE_SHEET}</style>{self._html()}{script}"})
         elif reader_is_present():
             self._show_widget()
         else:
@@ -88,9 +94,15 @@ class Playground:
         from .widget import PlaygroundWidget
 
         if self._widget is None:
-            self._widget = PlaygroundWidget(views=self._views, settings=self._settings, key=uuid4().hex)
-        require("IPython.display", "book").display(self._widget)
-        saved = f"<style>{STYLE_SHEET}</style><p>{_ASLEEP}</p><figure></figure>"
+            key = uuid4().hex
+            self._widget = PlaygroundWidget(views=self._views, settings=self._settings, key=key, model_id=key)
+        display(
+            {
+                _WIDGET: {"model_id": self._widget.key, "version_major": 2, "version_minor": 0},
+                "text/plain": "",
+            }
+        )
+        saved = f"<style>{source('playground/styles/saved.css')}</style><p>{_ASLEEP}</p><figure></figure>"
         display({"text/html": f'<div class="saved-playground saved-{self._widget.key}">{saved}</div>'})
 
     def _html(self) -> str:

@@ -1,11 +1,13 @@
 // The view of widget.py's model: Python sends settings, and gets weights back.
 //
-// The kernel also holds the state's address, so a reloaded page trains its way back. The notebook holds a picture.
+// The page trains its way back from an address: the kernel's after a reload, and the notebook's after a restart.
+// The notebook also holds a picture.
 
 import { saveOutput } from "../saved.js";
 import { mount, openingState } from "./app.js";
 import { admissible, forBoth, isPlanar } from "./model/settings.js";
 import { ADDRESSED, readAddress, writeAddress } from "./state/address.js";
+import { bookmarkOf } from "./state/bookmark.js";
 import { Store } from "./state/store.js";
 import { throttled } from "./state/throttle.js";
 import { box, html } from "./views/dom.js";
@@ -30,13 +32,20 @@ export function start(workerSource) {
     const [views, marker] = [model.get("views"), `saved-${model.get("key")}`];
     const trains = views.includes("train");
     const defaults = () => openingState(views, model.get("settings"));
-    const store = new Store(readAddress(model.get("address"), defaults(), trains));
+    const bookmark = bookmarkOf(model);
+    const store = new Store(readAddress(model.get("address") || bookmark.read(), defaults(), trains));
     const root = box("playground tex2jax_ignore");
     el.append(html("style", {}, `.${marker} { display: none; }`), root);
     const trainer = mount(root, views, store, workerSource);
 
     /** @param {Partial<Settings>} changes */
     function configure(changes) {
+      // Run All repeats the calls that led up to the saved run.
+      if (!store.state.view && bookmark.read()) {
+        store.set(readAddress(bookmark.read(), defaults(), trains));
+        trainer.work();
+        return;
+      }
       const { settings, pretrained, scenario } = store.state;
       const plane = { ...settings, ...changes };
       if (isPlanar(plane) && admissible(plane))
@@ -48,17 +57,18 @@ export function start(workerSource) {
     }
 
     function send() {
-      const { history, replayTo, weights } = store.state;
+      const { history, replayTo, weights, view } = store.state;
       const last = history.at(-1);
       const trained = last?.step ? forBoth((name) => last[name].weights) : {};
       // While the page works its way back, the kernel keeps what it has.
       if (trains ? !replayTo : weights) model.set("weights", trains ? trained : weights);
       model.set("address", writeAddress("", store.state, defaults()));
+      if (view) bookmark.write(model.get("address")); // only the reader replaces a saved run
       model.save_changes();
     }
 
     function savePicture() {
-      const figure = `<figure>${pictureOf(root)}</figure>`;
+      const figure = `<figure>${pictureOf(root, model.get("_css"))}</figure>`;
       saveOutput(model, marker, (old) => old.replace(/<figure.*<\/figure>/s, () => figure));
     }
 

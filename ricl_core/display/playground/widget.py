@@ -12,5 +12,5 @@ class PlaygroundWidget(anywidget.AnyWidget):  # type: ignore[name-defined]
     views = traitlets.List().tag(sync=True)
     settings = traitlets.Dict().tag(sync=True)
     address = traitlets.Unicode().tag(sync=True)  # the page's state, which a reloaded page returns to
-    key = traitlets.Unicode().tag(sync=True)  # finds the saved picture
+    key = traitlets.Unicode().tag(sync=True)  # its model's id, which finds its cell and its saved picture
     weights = traitlets.Dict().tag(sync=True)
