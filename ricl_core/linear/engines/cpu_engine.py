@@ -90,9 +90,7 @@ def _dot(a: Array, b: Array) -> float:
 def _add_projections(out: Array, sign: float, rows: Array, count: int, vector: Array) -> None:
     """out += sign Σ (row · vector) row, over the first ``count`` rows."""
     for row in range(count):
-        weight = 0.0
-        for i in range(len(out)):
-            weight += rows[row, i] * vector[i]
+        weight = _dot(rows[row], vector)
         for i in range(len(out)):
             out[i] += sign * weight * rows[row, i]
 
