@@ -10,8 +10,6 @@ def download(url: str, md5: str, folder: Path) -> Path:
     """The archive at ``url``, fetched into ``folder`` unless it is there. A failed try is repeated twice."""
     base, _, name = url.rpartition("/")
     unfinished = folder / ".download"  # hidden, so that what a killed download leaves is not taken for data
-    if (folder / name).is_file():
-        return folder / name
     try:
         unfinished.mkdir(parents=True, exist_ok=True)
         with FileLock(unfinished / "lock"):
