@@ -111,11 +111,8 @@ class _Boxed:
     def shifts(self, points: Tensor) -> Tensor:
         return ((points - 0.5) * self.side).view_as(self.queries)
 
-    def scores(self, points: Tensor) -> Tensor:
-        return self.score(self.queries + self.shifts(points)).flatten() / self.temperature
-
     def __call__(self, points: Tensor) -> Tensor:
-        scores = self.scores(points)
+        scores = self.score(self.queries + self.shifts(points)).flatten() / self.temperature
         if points.requires_grad:
             # FAB differentiates once for each logit. Handing it the tangent plane saves a backward pass.
             (gradient,) = torch.autograd.grad(scores.sum(), points)

@@ -13,7 +13,7 @@ import pooch
 
 from .archives import Files, list_files
 from .downloads import download
-from .pictures import ImageSet, in_content_order, is_image, read_image
+from .pictures import SUFFIXES, ImageSet, in_content_order, read_image
 
 Groups = dict[str, list[PurePosixPath]]  # each class's files
 
@@ -50,7 +50,7 @@ def load_images(dataset: str, data_dir: Path | str | None = None) -> ImageSet:
     pickles = {path.name: path for path in files if path.name in ("train", "test", "meta")}
     if dataset == "cifar100" and pickles:
         return _cifar_pickles(files, pickles)
-    paths = [path for path in files if is_image(path)]
+    paths = [path for path in files if path.suffix.lower() in SUFFIXES]
     if not paths:
         raise ValueError(f"Needed one folder of images for each class, got no images in {source}")
     # Folders that hold everything, such as the one an archive unpacks to, say nothing about classes.

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from os import PathLike
-from pathlib import Path, PurePath, PurePosixPath
+from pathlib import Path, PurePath
 from typing import Any
 
 import numpy as np
@@ -44,10 +44,6 @@ class ImageSet:
 def in_content_order(rows: Iterable[np.ndarray]) -> np.ndarray:
     """Stack images by the digest of their pixels: a shuffle that is the same for every copy of the data."""
     return np.array(sorted(rows, key=lambda row: hashlib.sha256(row.tobytes()).digest()), dtype=np.uint8)
-
-
-def is_image(path: PurePosixPath) -> bool:
-    return path.suffix.lower() in SUFFIXES
 
 
 def read_image(path: PurePath, content: Callable[[], bytes], side: int) -> np.ndarray:
