@@ -19,8 +19,10 @@ _SYMBOLS = {
     "depth": "L",
     "tasks": "T",
     "demonstrations": "N",
+    "krylov_dimension": "r",
+    "dimension": "d",
+    "condition": "condition",
 }
-_SYMBOLS |= {"krylov_dimension": "r", "dimension": "d", "condition": "condition"}
 _SIZES = ["test_epsilon", "depth", "tasks", "demonstrations", "steps", "test_tasks", "optimiser"]
 _MIXTURE = ["condition", "krylov_dimension", "dimension", "mixture"]
 _KINDS = ("clean", "robust")

@@ -5,10 +5,10 @@ import warnings
 
 import numpy as np
 
-from ..theory import GaussianMixture, response, robust_bayes
+from ..theory import robust_bayes
 from ..theory.checks import Array
-from ..theory.construction import fitted_stages
-from ..theory.mixture import checked_mixture
+from ..theory.construction import fitted_stages, response
+from ..theory.mixture import GaussianMixture, checked_mixture
 from .diagnosis import ShortfallWarning, trial_prompts
 from .model import LinearTransformer
 

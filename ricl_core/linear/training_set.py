@@ -4,9 +4,8 @@ import math
 
 import numpy as np
 
-from ..theory import GaussianMixture
 from ..theory.checks import MAX_DEPTH, Array, whole_number
-from ..theory.mixture import checked_mixture
+from ..theory.mixture import GaussianMixture, checked_mixture
 from .lanczos import orders_to_try
 from .sampling import TaskSource
 from .streams import stream
