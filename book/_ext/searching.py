@@ -18,6 +18,7 @@ from sphinx.transforms import SphinxTransform
 
 _NUMBERS = re.compile(r"(A?)(\d+)(?:–A?(\d+))?")
 _CITATION = re.compile(rf"(\(?)Eqs?\.\s((?:{_NUMBERS.pattern}(?:,\s|,?\sand\s)?)+)")
+_ANSWERS = "details.solution, .tag_question details"
 _NOT_PROSE = "script, style, svg, :not(.proof) > summary, .headerlink, .cell_input, .highlight, .controls"
 
 
@@ -57,7 +58,7 @@ def _readable(tex: str) -> str:
 def _prose(page: Path) -> dict[str, Any]:
     """The page's text, and how far into it each anchor lies."""
     (article,) = BeautifulSoup(page.read_text("utf-8"), "html.parser").select("article.bd-article")
-    for unwanted in article.select(_NOT_PROSE):
+    for unwanted in article.select(f"{_NOT_PROSE}, {_ANSWERS}"):
         unwanted.clear()
     for formula in article.select(".math"):
         formula.string = _readable(formula.get_text()) if formula.name == "span" else "…"

@@ -12,14 +12,15 @@
 
   /** A step's link to `check-3-4-6` becomes the anchor `step-3-4-6`, and that check links back to it. */
   const linkStepsAndChecks = () => {
-    for (const link of all("details.proof a[href*='#check-']")) {
+    for (const link of all(`${LINKS}[href*='.html#check-']`)) {
       const step = link.hash.replace("#check-", "step-");
       if (!document.getElementById(step)) link.id = step;
     }
     let check = "";
     for (const part of all(`article [id^='check-'], ${LINKS}`)) {
       if (part.id.startsWith("check-")) check = part.id;
-      else if (check && part.textContent === "Back to the proof") part.hash = check.replace("check-", "step-");
+      else if (check && part.textContent.startsWith("Back to the"))
+        part.hash = check.replace("check-", "step-");
     }
   };
 

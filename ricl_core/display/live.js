@@ -36,10 +36,11 @@ function loadPlotly(channel) {
  */
 async function picture(root) {
   const copy = /** @type {HTMLElement} */ (root.cloneNode(true));
-  // The size that it is drawn at. An image cannot take the page's text colour, so it gets white paper of its own.
-  const options = { format: "svg", width: null, height: null, setBackground: "opaque" };
+  const plots = /** @type {Plot[]} */ ([...root.querySelectorAll(".plot")]);
+  const size = { format: "svg", width: null, height: null }; // as it is drawn
+  // An image cannot take a dark theme's text colour, so it gets white paper of its own.
   const sources = await Promise.all(
-    [...root.querySelectorAll(".plot")].map((plot) => Plotly.toImage(plot, options)),
+    plots.map(({ data, layout }) => Plotly.toImage({ data, layout: { ...layout, paper_bgcolor: "white" } }, size)),
   );
   const alt = part(root, "figcaption").textContent;
   copy.querySelectorAll(".plot").forEach((plot, i) => {

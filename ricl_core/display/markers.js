@@ -10,7 +10,7 @@ function share(value, { type, range: [low, high] }) {
 }
 
 /**
- * Of the markers that cover the pointer, the one whose centre is nearest, and of those the one on top.
+ * Of the markers that cover the pointer, the one whose centre is nearest, and of those the topmost with a name.
  * @param {Figure} figure as Plotly has drawn it, with the axes' ranges filled in
  * @param {MouseEvent} pointer over the plotting area
  * @returns {Point | undefined}
@@ -25,7 +25,8 @@ export function markerUnder({ data, layout }, { target, clientX, clientY }) {
       const x = area.left + area.width * share(trace.x[pointNumber] ?? NaN, layout.xaxis);
       const y = area.bottom - area.height * share(trace.y[pointNumber] ?? NaN, layout.yaxis);
       const distance = Math.hypot(x - clientX, y - clientY);
-      if (distance <= Math.min(nearest, trace.marker?.size / 2 + 1))
+      const wins = distance < nearest || (distance === nearest && trace.name);
+      if (wins && distance <= trace.marker?.size / 2 + 1)
         [found, nearest] = [{ curveNumber, pointNumber }, distance];
     }
   });

@@ -8,7 +8,7 @@ type Plot = HTMLElement & Figure & { on(event: string, listener: (details: any) 
 
 declare const Plotly: {
   react(plot: HTMLElement, data: Trace[], layout: object, config: object): Promise<Plot>;
-  toImage(plot: Element, options: object): Promise<string>;
+  toImage(figure: Figure, options: object): Promise<string>;
   Fx: { hover(plot: Plot, points: Point[]): void; unhover(plot: Plot): void };
 };
 

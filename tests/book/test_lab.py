@@ -54,6 +54,11 @@ URL.createObjectURL = (blob) => {
     return createObjectURL(new Blob(["await new Promise(go => setTimeout(go, 2500));", blob], blob));
 };
 """
+CORNER = """image => {
+    const canvas = new OffscreenCanvas(9, 9).getContext("2d");
+    canvas.drawImage(image, 0, 0);
+    return [...canvas.getImageData(1, 1, 1, 1).data];
+}"""
 
 
 @pytest.fixture(scope="module")
@@ -240,6 +245,10 @@ def test_a_notebook_saved_after_a_reload_keeps_its_last_figures_and_says_how_to_
     for picture in page.locator(".saved-explorer").all():
         expect(picture.get_by_role("img").first).to_be_visible()
         assert picture.get_by_role("img").first.evaluate("image => image.naturalWidth") > 0
+
+    assert (
+        saved(page, "Left alone").get_by_role("img").evaluate(CORNER) == [255] * 4
+    )  # legible in a dark theme
 
     lab_command(page, "notebook:run-all-cells")
     expect(box.locator(".js-plotly-plot")).to_be_visible()

@@ -144,6 +144,7 @@ def marked_curves():
         points(0.8, 0.5, "Star", "bayes", size=15),
         points(0.2, 0.2, None, "standard"),
         points(0.1, 0.9, None, "standard"),
+        points(0.8, 0.5, None, "bayes", symbol="circle-open", size=24),
         x="Depth",
         y="Error",
     )
@@ -166,7 +167,7 @@ def test_a_hidden_curve_takes_along_the_marker_that_sits_on_it(browser):
     with open_explorers(browser, static_html(marked_curves, "", {})) as page:
         page.get_by_role("button", name="Rising").click()
         shown = "plot => plot.data.map(trace => trace.visible !== false)"
-        assert page.locator(".plot").evaluate(shown) == [False, True, True, False, True]
+        assert page.locator(".plot").evaluate(shown) == [False, True, True, False, True, True]
 
 
 def test_the_arrow_keys_read_curves_and_heat_maps(mouse):
