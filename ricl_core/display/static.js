@@ -2,11 +2,13 @@
 
 import { part } from "./elements.js";
 import { showExplorer } from "./panels.js";
+import { letFingersScroll } from "./touch.js";
 
 /** @param {HTMLElement} root */
 function start(root) {
   const { stops, states, pool } = JSON.parse(part(root, "script").innerHTML);
   const inputs = [...root.querySelectorAll("input")];
+  inputs.forEach(letFingersScroll);
 
   /** @type {(index: number) => any} */
   const expand = (index) => {

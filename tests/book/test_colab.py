@@ -66,6 +66,12 @@ def test_two_explorers_in_one_cell_each_follow_their_slider(run, show):
         expect(explorer.locator(".ytick").last).to_have_text("2")
 
 
+def test_the_playground_trains(run, show):
+    frame = show(run("Playground('train', depth=1)"))
+    frame.get_by_role("button", name="Train", exact=True).click()
+    expect(frame.get_by_text("Finished").first).to_be_visible()
+
+
 def test_papermill_there_still_stores_a_figure_which_brings_its_own_paper(run):
     """Its text cannot follow a dark theme, so it must keep Plotly's dark ink on white."""
     figure, _caption = run("explore(view, '', slope=Slider('Slope', [1, 2]))", attended=False)

@@ -186,6 +186,17 @@ def test_the_arrow_keys_read_curves_and_heat_maps(mouse):
     assert mouse.evaluate("scrollY") == 0
 
 
+def test_a_swipe_that_starts_on_a_slider_moves_it_only_if_it_goes_along_it(phone):
+    slider = phone.get_by_role("slider")
+    swipe(phone, place(phone, "input", 0.03), place(phone, "input", 0.97))
+    expect(phone.locator(".readouts")).to_have_text("Step 5")
+    phone.evaluate("document.body.style.paddingTop = '300px'")
+    x, y = place(phone, "input", 0.1)
+    swipe(phone, (x, y), (x, y - 200))
+    phone.wait_for_function("scrollY > 50")
+    assert slider.input_value() == "2"
+
+
 def test_a_finger_taps_zooms_on_request_and_otherwise_scrolls(phone):
     first = axes(phone)
     phone.touchscreen.tap(*place(phone, ".point:nth-child(2)"))
