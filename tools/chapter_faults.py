@@ -41,14 +41,14 @@ def unseen_names(cells: list[NotebookNode]) -> Iterator[str]:
             unseen.add("remove-input")
         for statement in ast.parse(cell.source).body:
             code = ast.unparse(statement)
-            read, written = _names(code)
+            read, written = global_names(code)
             for name in sorted(read - written if working_of(code) else ()):
                 for tag in unseen & sources.get(name, set()):
                     yield f"cell {number} uses {name}, which a {tag} cell sets"
             sources |= dict.fromkeys(written, tags)
 
 
-def _names(code: str) -> tuple[set[str], set[str]]:
+def global_names(code: str) -> tuple[set[str], set[str]]:
     """The global names that a statement reads, and those that it sets."""
     module = symtable.symtable(code, "cell", "exec")
     written = {name.get_name() for name in module.get_symbols() if name.is_assigned() or name.is_imported()}

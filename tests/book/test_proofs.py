@@ -1,16 +1,21 @@
 """Every result has a folded proof, its checks exist, and the map of results shows what the proofs say."""
 
+import builtins
 import re
 from collections import Counter
+from itertools import pairwise
 from xml.etree import ElementTree
 
 import nbformat
 import pytest
+from nbclient import NotebookClient
 
 from tests.support import ROOT
+from tools.chapter_faults import global_names
 from tools.draw_results_map import BOXES, MAP, Result, arrows, read_results
 
 REDRAW = "run python -m tools.draw_results_map"
+CHECK_PAGES = sorted(ROOT.glob("notebooks/checks/*.ipynb"))
 
 
 @pytest.fixture(scope="module")
@@ -71,6 +76,54 @@ def test_proofs_and_checks_link_to_each_other():
         for heading in re.findall(r'<span id="(check-[\w-]+)">', markdown(f"notebooks/checks/{path.name}"))
     }
     assert linked and linked == present
+
+
+def test_a_proof_names_each_step_that_has_no_check():
+    folds = re.findall(
+        r"<summary>Proof of \w+ (\w\.\d)</summary>(.*?)\*\*Not checked by computation:(.*?)</details>",
+        markdown("notebooks/*.ipynb"),
+        re.S,
+    )
+    assert len(folds) == len(BOXES)
+    for number, proof, ending in folds:
+        steps = set(re.findall(r"^\*\*(\d+)\.\*\*", proof, re.M))
+        checked = set(re.findall(r"\[Check\]\([^)]*-(\d+)\)", proof))
+        named = re.findall(r"[Cc]laims? (\d+(?:(?:,| and) \d+)*)", ending)
+        assert steps - checked <= set(re.findall(r"\d+", " ".join(named))), number
+
+
+def checks_of(path):
+    """A page's set-up, and each check's Markdown and code cells."""
+    _intro, set_up, *cells = nbformat.read(path, 4).cells
+    return set_up, [(text, code) for text, code in pairwise(cells) if code.cell_type == "code"]
+
+
+@pytest.mark.parametrize("path", CHECK_PAGES, ids=lambda path: path.stem)
+def test_a_check_has_a_heading_a_claim_a_way_back_and_a_sign_that_it_passed(path):
+    for text, code in checks_of(path)[1]:
+        anchor, heading, claim = text.source.split("\n\n")
+        if numbered := re.search(r"check-(\w)-(\d)-([1-9]\d?)", anchor):
+            assert re.fullmatch(r"### \w+ {}\.{}, step {}".format(*numbered.groups()), heading, re.I)
+        assert re.fullmatch(r".+ \[Back to the (proof|chapter)\]\(.+\)\.", claim), heading
+        assert code.outputs[-1].text.endswith("✓ Passed\n"), heading
+
+
+@pytest.mark.parametrize("path", CHECK_PAGES, ids=lambda path: path.stem)
+def test_a_check_needs_only_the_set_up_and_leaves_its_names_alone(path):
+    set_up, checks = checks_of(path)
+    _, shared = global_names(set_up.source)
+    for text, code in checks:
+        opening, source = code.source.split("\n", 1)
+        read, written = global_names(source)
+        assert opening == f"%run -i set_up.py {path.stem}"
+        assert (read - written - shared - set(dir(builtins)), written & shared) == (set(), set()), text.source
+
+
+def test_a_check_runs_alone_in_a_new_kernel():
+    _text, code = checks_of(CHECK_PAGES[1])[1][3]
+    alone = nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(code.source)])
+    NotebookClient(alone, resources={"metadata": {"path": CHECK_PAGES[1].parent}}).execute()
+    assert alone.cells[0].outputs[-1].text == "✓ Passed\n"
 
 
 def test_a_statement_with_no_proof_is_refused(tmp_path):

@@ -91,6 +91,18 @@ def test_krylov_runs_from_the_mean_to_the_bayes_rule():
         assert trace(plot, "Active eigenvalues") == pytest.approx(stars, rel=1e-4)
 
 
+def test_the_krylov_figure_gives_the_answers_to_its_exercise():
+    chapter = Chapter("04_krylov")
+
+    def excess_read_off(terms, epsilon):
+        _, readouts = chapter.shown("polynomial_view", terms=terms, epsilon=epsilon)
+        return number(readouts["Robust error"]) - number(readouts["Robust Bayes error"])
+
+    for epsilon, terms, _ in chapter.names["table"].itertuples(index=False):
+        # Each readout is rounded to 0.01.
+        assert excess_read_off(terms, epsilon) < 0.24 < 0.26 < excess_read_off(terms - 1, epsilon)
+
+
 def test_construction_freezes_the_readers_eigenvalues():
     chapter = edited("05_construction")
     (_, gain), _ = shown(chapter, "layer_view", r=3, layers=1)
