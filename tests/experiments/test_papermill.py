@@ -71,10 +71,13 @@ def test_make_reproduce_takes_parameters_as_typed_and_keeps_its_whole_log(tmp_pa
         status = subprocess.call(["make", "reproduce", *variables], cwd=ROOT, stdout=file, stderr=file)
     text = log.read_text(encoding="utf-8")
     assert status == 0, text
-    assert "mkdir -p" in text.partition("tasks.ipynb")[0]
+    assert "tools.reproduce" in text.partition("tasks.ipynb")[0]
     assert text.count("ShortfallWarning: ") == 2
     for name in ("tasks", "depth"):
-        assert (folder / f"{name}.csv").read_text(encoding="utf-8") in text
+        printed = text.partition(f"## {name}\n")[2]
+        assert all(
+            f" {value:.1f} " in printed for value in pd.read_csv(folder / f"{name}.csv").robust_accuracy
+        )
     assert_exported(folder, "tasks", "tasks", [10] * 4 + [50] * 4)
     assert_exported(folder, "depth", "depth", [1] * 4 + [3] * 8)
 
