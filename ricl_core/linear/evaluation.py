@@ -10,11 +10,11 @@ from ..theory.checks import MAX_TEST_TASKS, real_number, whole_number
 from .engines.engine import Engine
 from .loss import Threat, checked_norm
 from .sampling import TaskSource
-from .scoring.models import Model, as_defined, at_test_time, linear_transformer_in
+from .scoring.models import Model, at_test_time, linear_transformer_in
 from .scoring.on_contexts import score_on_contexts
 from .scoring.on_tokens import score_on_tokens
 from .scoring.score import Score as Score, Scoring
-from .tokens import Tokens, checked_tokens, fingerprint
+from .tokens import Tokens, checked_tokens, fingerprint, sample_tokens
 
 
 @torch.inference_mode(False)  # the attacks need gradients, whatever the caller's mode
@@ -82,11 +82,11 @@ def evaluate(
         if isinstance(family, Tokens):
             T, N = family.y.shape
             conditions |= {"test_tasks": T, "test_demonstrations": N, "fingerprint": fingerprint(family)}
-            return score_on_tokens(as_defined(model), family, scoring)
+            return score_on_tokens(model, family, scoring)
 
         # A linear transformer reads a prompt only through its context, and those are cheap to draw.
         N = whole_number("demonstrations", demonstrations)
-        linear = linear_transformer_in(model, family, N)
+        linear = linear_transformer_in(model, sample_tokens(family, 1, min(N, 256), queries=8))
         default = 40_000 if linear else 1000
         T = whole_number("tasks", default if tasks is None else tasks, most=MAX_TEST_TASKS)
         source = TaskSource(family.aligned, T, N, seed, "evaluation")

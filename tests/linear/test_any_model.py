@@ -207,6 +207,39 @@ def test_a_task_that_overflows_is_wholly_wrong_and_spoils_no_other(after):
     assert found.robust_errors[[0, 2]].max() < 0.25
 
 
+def with_far_row(distance):
+    x = TASKS.x[:3].clone()
+    x[1, 0] *= distance
+    return x, TASKS.y[:3], TASKS.queries[:3], TASKS.labels[:3]
+
+
+@pytest.mark.parametrize("precision", [torch.float64, torch.float32])
+def test_a_linear_transformer_is_attacked_exactly_however_far_a_row_lies(precision):
+    model = LinearTransformer.from_coefficients(GOOD.to(precision))
+    x, y, queries, labels = (part[[0, 2]] for part in with_far_row(1))
+    margins = labels * model(x, y, model.attack(x, y, queries, labels, EPSILON))
+    distances = [*np.logspace(0, 12, 49), torch.finfo(precision).max / 100]
+    scores = [ricl.evaluate(model, with_far_row(distance), EPSILON) for distance in distances]
+    for found in scores:
+        assert found.attack == "exact"
+        assert found.robust_errors[[0, 2]] == pytest.approx((margins <= 0).double().mean(dim=1).numpy())
+    assert (scores[0].overflows, scores[-1].overflows, scores[-1].robust_errors[1]) == (0, 1, 1)
+
+
+def test_scores_that_overflow_at_some_queries_start_no_search():
+    gains = torch.tensor([[1], [1e308], [1]], dtype=torch.float64)
+    found = ricl.evaluate(lambda x, y, queries: gains * queries[..., 0], with_far_row(1), EPSILON)
+    assert (found.attack, found.overflows, found.robust_errors[1]) == ("exact", 1, 1)
+
+
+def test_a_hook_that_acts_only_on_a_far_row_is_scored():
+    model = LinearTransformer.from_coefficients(GOOD)
+    model.register_forward_pre_hook(lambda module, given: (given[0].clamp(-6, 6), *given[1:]))
+    x, *rest = with_far_row(1e20)
+    clamped = ricl.evaluate(Wrapped(), (x.clamp(-6, 6), *rest), EPSILON)
+    assert ricl.evaluate(model, (x, *rest), EPSILON).robust_error == clamped.robust_error
+
+
 @pytest.mark.parametrize(
     ("call", "message"),
     [

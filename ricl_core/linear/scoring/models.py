@@ -9,16 +9,13 @@ from typing import TypeVar
 import torch
 from torch import Tensor, nn
 
-from ...theory import GaussianMixture
-from ..contexts import context_matrix
 from ..model import LinearTransformer
 from ..tensors import is_overridden
-from ..tokens import sample_tokens
+from ..tokens import Tokens
 
 # From x (T, N, d), y (T, N) and queries (T, M, d) to scores (T, M).
 Model = Callable[[Tensor, Tensor, Tensor], Tensor]
 _Any = TypeVar("_Any", bound=Model)
-_TRIAL_LENGTH = 256
 
 
 def uncompiled(model: _Any) -> _Any:
@@ -28,32 +25,18 @@ def uncompiled(model: _Any) -> _Any:
     return model
 
 
-def linear_transformer_in(
-    model: Model, mixture: GaussianMixture, demonstrations: int
-) -> LinearTransformer | None:
+def linear_transformer_in(model: Model, trial: Tokens) -> LinearTransformer | None:
     """The linear transformer that ``model`` is, or is compiled from, if calling it runs Eq. 4 and nothing else."""
-    if (inner := _running_eq_4(model)) is None:
+    inner = uncompiled(model)
+    if not isinstance(inner, LinearTransformer) or is_overridden(inner, LinearTransformer.forward):
         return None
     # Hooks and wrappers show only in the scores.
-    trial = sample_tokens(mixture, 1, min(demonstrations, _TRIAL_LENGTH), queries=8)
     theirs, literal = (call(trial.x, trial.y, trial.queries) for call in (model, inner.forward))
-    slack = 1e-9 * float(literal.nan_to_num(0, 0, 0).abs().max())
-    is_same = theirs.shape == literal.shape and theirs.to(literal).allclose(literal, 0, slack, equal_nan=True)
+    size = literal.double().nan_to_num(0, 0, 0).abs().amax(dim=-1, keepdim=True).clamp_min(1e-300)
+    is_same = theirs.shape == literal.shape and torch.allclose(
+        theirs.to(size) / size, literal / size, rtol=0, atol=1e-9, equal_nan=True
+    )
     return inner if is_same else None
-
-
-def as_defined(model: Model) -> Model:
-    """``model``, unless it redefines only ``direction``. Its scores then come from that, as on a mixture."""
-    inner = _running_eq_4(model)
-    if inner is None or not is_overridden(inner, LinearTransformer.direction):
-        return model
-    return lambda x, y, queries: queries @ inner.direction(context_matrix(x, y)).to(queries)[..., None]
-
-
-def _running_eq_4(model: Model) -> LinearTransformer | None:
-    inner = uncompiled(model)
-    is_eq_4 = isinstance(inner, LinearTransformer) and not is_overridden(inner, LinearTransformer.forward)
-    return inner if is_eq_4 else None  # type: ignore[return-value]
 
 
 def is_four_scalar(model: LinearTransformer) -> bool:

@@ -9,13 +9,14 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from ..contexts import context_matrix
 from ..loss import Threat
 from ..runtime.devices import full_precision
 from ..sampling import BLOCK, TaskSource
 from ..streams import stream
 from ..tokens import Tokens, draw_tokens
 from .gaussian import rotated_errors
-from .models import Model
+from .models import Model, linear_transformer_in
 from .pgd import Scorer, steepest
 from .score import Errors, Score, Scoring
 from .search import least_margins
@@ -45,7 +46,7 @@ def score_on_tokens(model: Model, source: TaskSource | Tokens, scoring: Scoring)
     with full_precision():
         like = checked_input_kind(model, first, random, scoring.engine.device)
         with suppress(_NotLinear):
-            return score(errors_by(partial(_exact_errors, source, threat)))
+            return score(errors_by(partial(_exact_errors, model, source, threat)))
         return score(errors_by(lambda *given: _counted(*least_margins(threat, *given))), attack="pgd")
 
 
@@ -64,30 +65,37 @@ def _batches(source: TaskSource | Tokens, seed: int) -> Iterator[tuple[Tokens, n
 
 
 def _exact_errors(
-    source: TaskSource | Tokens, threat: Threat, score: Scorer, batch: Tokens, random: np.random.Generator
+    model: Model,
+    source: TaskSource | Tokens,
+    threat: Threat,
+    score: Scorer,
+    batch: Tokens,
+    random: np.random.Generator,
 ) -> Errors:
+    if isinstance(source, Tokens) and (linear := linear_transformer_in(model, batch)):
+        # Eq. 4 needs no test of linearity, which rounding could fail on a prompt with a far row.
+        theta = linear.direction(context_matrix(batch.x.double(), batch.y).nan_to_num())
+        theta = theta / theta.abs().amax(dim=-1, keepdim=True).clamp_min(1e-300)  # or a square could overflow
+        clean = batch.labels * (batch.queries.to(theta) @ theta[..., None])[..., 0]
+        return _counted(clean, clean - threat.cost(theta)[:, None])
     theta, bias = _linear_rule(score, batch.queries)
     worst = batch.queries - threat.radius * batch.labels[..., None] * steepest(theta, threat.norm)[:, None]
     # A kink may lie to either side of a query, and not only along its worst attack.
     aside = steepest(torch.from_numpy(random.standard_normal(worst.shape)), threat.norm).to(batch.queries)
-    margins = []
-    for points in (
-        batch.queries,
-        worst.nan_to_num(0, 0, 0).to(batch.queries),
-        batch.queries + threat.radius * aside,
-    ):
-        scores, predicted = score(points), (points.double() @ theta[..., None])[..., 0] + bias[:, None]
-        # Half precision would hide a real curve in its rounding, so it is held to single precision.
-        precision = math.sqrt(torch.finfo(torch.promote_types(scores.dtype, torch.float32)).eps)
-        # A comparison with NaN is false, so a task that overflowed passes here, and is then counted as wrong.
-        if ((scores - predicted).abs() > precision * predicted.abs().amax(dim=1, keepdim=True)).any():
-            raise _NotLinear
-        if (scores.isfinite().all(dim=1) != predicted.isfinite().all(dim=1)).any():
-            raise _NotLinear
-        margins.append(batch.labels * scores)
+    tried = batch.queries, worst.nan_to_num(0, 0, 0).to(batch.queries), batch.queries + threat.radius * aside
+    scores = torch.stack([score(points) for points in tried])
+    predicted = (torch.stack(tried).double() @ theta[..., None])[..., 0] + bias[:, None]
+    # Half precision would hide a real curve in its rounding, so it is held to single precision.
+    precision = math.sqrt(torch.finfo(torch.promote_types(scores.dtype, torch.float32)).eps)
+    slack = precision * predicted.abs().amax(dim=-1, keepdim=True)
+    # A task that overflowed is wholly wrong under any attack, so it is no reason to search.
+    overflowed = ~scores[0].isfinite().all(dim=-1, keepdim=True)
+    if not (overflowed | (predicted.isfinite() & ((scores - predicted).abs() <= slack))).all():
+        raise _NotLinear
     if isinstance(source, Tokens):
-        return _counted(*margins[:2])
+        return _counted(*batch.labels * scores[:2])
     assert batch.rotations is not None
+    theta = theta.masked_fill(overflowed, math.nan)
     return rotated_errors(theta, batch.rotations.to(theta.device), source.mixture, threat, bias)
 
 
