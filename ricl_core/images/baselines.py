@@ -20,7 +20,7 @@ def linear_distances(episodes: Tokens, radius: float | None) -> np.ndarray:
     """
     moments = Moments.of(episodes.x, episodes.y)
     rule = moments.rule(nearest_mean(moments) if radius is None else plug_in(moments, radius))
-    return rule.radii(episodes.queries.double(), episodes.labels).numpy(force=True)
+    return rule.radii(episodes.queries, episodes.labels).numpy(force=True)
 
 
 @dataclass(frozen=True)

@@ -10,11 +10,12 @@ from numpy.typing import ArrayLike
 from torch import Tensor
 
 from ..theory import plug_in_rule
+from ..theory.checks import real_number
 from .rules import LinearRule, unit
 from .tensors import as_tensor, check_labels
 
 ROUNDING = 1e-13  # a difference below this share of a feature's size is rounding error
-_LARGEST = 1e100  # past this, sums of squares could overflow
+_LARGEST = 1e140  # past this, sums of squares could overflow
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,7 +27,7 @@ class Moments:
 
     >>> moments = Moments.of([[0, 5], [2, 5], [6, 5], [8, 5]], [-1, -1, 1, 1])
     >>> rule = moments.rule(plug_in(moments, radius=0.5))
-    >>> rule.scores(torch.tensor([[3.0, 0], [9, 9]]).double()).tolist()
+    >>> rule.scores([[3, 0], [9, 9]]).tolist()
     [-1.0, 5.0]
 
     Attributes:
@@ -43,11 +44,14 @@ class Moments:
 
     @classmethod
     def of(cls, x: ArrayLike | Tensor, y: ArrayLike | Tensor, present: Tensor | None = None) -> Self:
-        """From rows x (..., N, d) and labels ±1 (..., N), in float64. A prompt of one class has m = 0.
+        """From rows x (..., N, d) and labels ±1 (..., N), in float64.
 
+        A prompt of one class has m = 0, and so has one with a value that is too large to square.
         Prompts of different lengths can be padded to one, with ``present`` (..., N) false at the padding.
         """
         x = (x if isinstance(x, Tensor) else as_tensor("x", x)).double()
+        if x.ndim < 2 or 0 in x.shape[-2:]:
+            raise ValueError(f"x must have shape (..., N, d) with N, d ≥ 1; got {tuple(x.shape)}.")
         y = check_labels("y", y, x) * (1 if present is None else present)
         members = torch.stack([y < 0, y > 0], dim=-2).double()
         sizes, first = members.sum(dim=-1, keepdim=True), x[..., :1, :]
@@ -171,7 +175,9 @@ def plug_in(moments: Moments, radius: float) -> Tensor:
     def solve(prompt: Moments) -> Tensor:
         m, covariance = prompt.half_gap, prompt.covariance
         for_each = np.vectorize(plug_in_rule, signature="(d),(d,d),()->(d)")
-        h = m.new_tensor(for_each(m.numpy(force=True), covariance.numpy(force=True), radius))
+        h = m.new_tensor(
+            for_each(m.numpy(force=True), covariance.numpy(force=True), real_number("radius", radius))
+        )
         if not m.requires_grad:
             return h
         # h solves (Σ + τI) h = m with τ = radius / ‖h‖. A step of Newton's method from there has its gradient.

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+import torch
+from numpy.typing import ArrayLike
 from torch import Tensor, nn
 
 
@@ -26,9 +28,10 @@ class LinearRule:
         """The score of the origin, (...)."""
         return -(self.centre * self.normal).sum(dim=-1) - self.threshold
 
-    def scores(self, points: Tensor) -> Tensor:
+    def scores(self, points: ArrayLike | Tensor) -> Tensor:
         """The signed distances (..., M) of points (..., M, d) to the boundary."""
-        return (self.normal[..., None, :] @ points.mT)[..., 0, :] + self.offset[..., None]
+        rows = torch.as_tensor(points, dtype=self.normal.dtype, device=self.normal.device)
+        return (self.normal[..., None, :] @ rows.mT)[..., 0, :] + self.offset[..., None]
 
     def radii(self, points: Tensor, labels: Tensor) -> Tensor:
         """The length of the shortest move that makes each point an error. It is 0 for one that already is."""

@@ -29,7 +29,8 @@ def moments_of_parts(x: Tensor, y: Tensor, parts: int) -> Moments:
 def vote(rules: LinearRule, points: Tensor, altered: int = 0) -> tuple[Tensor, Tensor]:
     """The median score of K rules (..., K, d) at points (..., M, d), and its radius if ``altered`` rules change.
 
-    The median has the majority's sign, or in a tie the negative one. A rule with no direction abstains.
+    Both are (..., M). The median has the majority's sign, or in a tie the negative one. A rule with no direction
+    abstains. No move shorter than the radius changes the sign.
     """
     if 2 * whole_number("altered", altered, least=0) >= (K := rules.normal.shape[-2]):
         raise ValueError(

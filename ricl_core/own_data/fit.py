@@ -40,7 +40,10 @@ class Fit:
 def admissible_radius(radius: float | None, length: float) -> float:
     """``radius`` or the default, after checking that it stays below ``length``, which is ‖m‖."""
     if not length:
-        raise ValueError("The class means must differ in some feature; on the training rows they are equal.")
+        raise ValueError(
+            "The class means must differ in some feature. On the training rows they are equal, or some value is "
+            "too large to square."
+        )
     if radius is not None and real_number("radius", radius) >= length:
         raise ValueError(
             f"radius must stay below {length:.6g}, half the distance between the class means "

@@ -51,7 +51,10 @@ _Names = Annotated[list[str], BeforeValidator(_names)]
 
 def unit(direction: Array | torch.Tensor) -> Array:
     """``direction`` with length one, or zeros if it has vanished or overflowed."""
-    return rules.unit(torch.asarray(direction, copy=True, requires_grad=False)).numpy(force=True)
+    vector = (
+        direction if isinstance(direction, torch.Tensor) else torch.from_numpy(np.array(direction, float))
+    )
+    return rules.unit(vector).numpy(force=True)
 
 
 def held_out_errors(margins: Array, signs: Array, radius: float) -> dict[str, float]:

@@ -64,6 +64,7 @@ class Predictor:
         encoder: how the table's columns became features, unless all were plain numbers.
         trained_on: the mixture and prompt length of its training, if it had just one.
         keeps_radius: whether a later prompt keeps ``radius``. A default one is chosen again.
+        parts: how many parts of a prompt vote.
     """
 
     transformer: LinearTransformer | None
@@ -78,6 +79,7 @@ class Predictor:
     encoder: tuple[Column, ...] = ()
     trained_on: tuple[GaussianMixture, int] | None = None
     keeps_radius: bool = True
+    parts: int = 1
 
     @classmethod
     def from_record(cls, record: Record, path: Path) -> Self:
@@ -120,7 +122,7 @@ class Predictor:
         radius: float | None = None,
         standardise: bool | None = None,
         priors: str | None = None,
-        parts: int = 1,
+        parts: int | None = None,
     ) -> Self:
         """The same weights with other demonstrations: rows x (N, d), and labels y (N,) of two classes.
 
@@ -143,22 +145,19 @@ class Predictor:
                 unless you give ``radius``. A later prompt that gives neither keeps the units, and a given radius.
             priors: ``data`` or ``equal``, in place of the model's own.
             parts: an odd number of parts that the rows are dealt into. Each is a prompt of its own, and the answer
-                is the majority's. ``predict`` can then certify against bad demonstrations.
+                is the majority's. ``predict`` can then certify against bad demonstrations. A later prompt keeps it.
         """
-        is_pretrained = self._is_pretrained(radius, standardise, parts)
-        model = replace(self, priors=priors or self.priors)
-        if (
-            np.ndim(self.scale) == 0 and not self.encoder
-        ):  # with no table of its own, it takes the prompt's columns
+        model = self._with(radius, standardise, parts, priors)
+        # With no table of its own, it takes its columns from the prompt.
+        if np.ndim(self.scale) == 0 and not self.encoder:
             model = replace(model, columns=tuple(map(str, getattr(x, "columns", ()))))
         points = model._rows(x, len(model.columns) or np.size(self.scale) * np.ndim(self.scale))
+        is_pretrained = isinstance(self.transformer, PretrainedTransformer)
         classes, signs = self._classes(np.asarray(y), points, recentre or is_pretrained)
         if is_pretrained:
-            model = model._read_as_pretrained(
-                torch.from_numpy(points), torch.from_numpy(signs), radius, standardise, parts
-            )
+            model = model._prompted_as_pretrained(points, signs, radius, standardise)
         else:
-            model = model._read_as_trained(points, signs, recentre)
+            model = model._prompted_as_trained(points, signs, recentre)
         model._rules()  # warns if it found none
         return replace(model, classes=classes)
 
@@ -185,84 +184,80 @@ class Predictor:
         return Prediction(np.array(self.classes)[(scores > 0).astype(int)], radii)
 
     def __call__(
-        self, x: Tensor, y: Tensor, queries: Tensor, *, radius: float | None = None, parts: int = 1
+        self, x: Tensor, y: Tensor, queries: Tensor, *, radius: float | None = None, parts: int | None = None
     ) -> Tensor:
         """Score queries (..., M, d) after reading x (..., N, d) with labels ±1 (..., N), as a torch model does.
 
         The pretrained model gives what ``prompt(x, y, radius=radius, parts=parts).scores(queries)`` would, with
         gradients for x and the queries. It refuses no prompt: one with a single class scores 0.
         """
-        if not self._is_pretrained(radius, None, parts):
-            return self._layers(x, y, queries)
+        model = self._with(radius, None, parts)
+        if not isinstance(self.transformer, PretrainedTransformer):
+            return model.under_attack(0)(x, y, queries)
         tokens, queries = context_tokens(x, y).double(), as_tensor("queries", queries)
         append_queries(tokens[..., :1, :], queries)  # checks their shapes
-        scale, named = self._units(tokens[..., :-1], radius, None, parts)
-        scale = torch.atleast_1d(scale)[..., None, :]
-        moments = moments_of_parts(tokens[..., :-1] / scale, tokens[..., -1], parts)
-        reach = DEFAULT_REACH * moments.half_gap.norm(dim=-1) if named is None else named
-        rules = moments.rule(self._layers.read(moments, reach), self.priors)
-        return vote(rules, queries.double() / scale)[0].to(queries)
+        scale, _, _, rules = model._read(tokens[..., :-1], tokens[..., -1], radius, None)
+        return vote(rules, queries / torch.atleast_1d(scale)[..., None, :])[0].to(queries)
 
     def under_attack(self, radius: float) -> Any:
         """What ``evaluate`` scores: the transformer, which is told of the radius if it is the pretrained one."""
-        return (
-            partial(self, radius=radius)
-            if isinstance(self.transformer, PretrainedTransformer)
-            else self.transformer
-        )
+        if isinstance(self.transformer, PretrainedTransformer):
+            return partial(self, radius=radius)
+        return self.transformer
 
-    @torch.inference_mode()
-    def _read_as_pretrained(
-        self, x: Tensor, y: Tensor, radius: float | None, standardise: bool | None, parts: int
+    def _with(
+        self, radius: float | None, standardise: bool | None, parts: int | None, priors: str | None = None
     ) -> Self:
-        scale, named = self._units(x, radius, standardise, parts)
-        moments = moments_of_parts(x.div_(scale), y, parts)
-        # A bad row could bring the class means together, so a vote refuses no radius.
-        radius = (
-            named
-            if parts > 1 and named is not None
-            else admissible_radius(named, float(moments.half_gap.norm()))
-        )
-        rules = moments.rule(self._layers.read(moments, radius), self.priors)
-        centre, direction, threshold = (
-            torch.as_tensor(field).squeeze(0).numpy()[()]
-            for field in (rules.centre * scale, rules.normal, rules.threshold)
-        )
-        told = replace(self, scale=scale.numpy()[()], radius=radius, keeps_radius=named is not None)
-        return replace(told, centre=centre, direction=direction, threshold=threshold)
+        """This model with a call's ``parts`` and ``priors``, once it is known to take what the call gives."""
+        if self.transformer is None:
+            raise ValueError("Only a transformer takes demonstrations; this is a plug-in rule or a baseline.")
+        is_plain = radius is None and standardise is None and parts in (None, 1)
+        if not (is_plain or isinstance(self.transformer, PretrainedTransformer)):
+            raise ValueError(
+                "This model was trained for one radius. ricl.pretrained() takes radius, standardise and parts."
+            )
+        return replace(self, parts=self.parts if parts is None else parts, priors=priors or self.priors)
 
-    def _read_as_trained(self, points: Array, signs: Array, recentre: bool) -> Self:
-        centre = Moments.of(points, signs).centre.numpy() if recentre else self.centre
-        points = (points - centre) / self.scale
-        direction, threshold = trained_boundary(points, signs, self._layers, self.trained_on, self.priors)
-        return replace(self, centre=centre, direction=direction, threshold=threshold)
-
-    def _units(
-        self, x: Tensor, radius: float | None, standardise: bool | None, parts: int
-    ) -> tuple[Tensor, float | None]:
-        """The units of a new prompt, and its radius unless that is to be the default."""
-        if parts != 1 and (radius is None or standardise or self.encoder):
+    def _read(
+        self, x: Tensor, y: Tensor, radius: float | None, standardise: bool | None
+    ) -> tuple[Tensor, float | None, Moments, LinearRule]:
+        """The pretrained model's units and given radius, if any, and the moments and the rule of each part."""
+        assert self.transformer is not None
+        if radius is None and standardise is None and self.radius is not None:
+            scale, radius = x.new_tensor(self.scale), self.radius if self.keeps_radius else None
+        else:
+            scale = chosen_units(x, radius, standardise)
+        if self.parts != 1 and (radius is None or scale.ndim or self.encoder):
             raise ValueError(
                 "parts needs a radius in your own units, since a bad row could sway a standard deviation, a default "
                 "radius or an encoding. Call ricl.pretrained().prompt(x, y, radius=..., parts=...) on plain numbers."
             )
-        if radius is None and standardise is None and self.radius is not None:
-            return x.new_tensor(self.scale), self.radius if self.keeps_radius else None
-        return chosen_units(x, radius, standardise), None if radius is None else real_number("radius", radius)
+        moments = moments_of_parts(x / torch.atleast_1d(scale)[..., None, :], y, self.parts)
+        default = DEFAULT_REACH * moments.half_gap.norm(dim=-1)
+        normals = self.transformer.read(moments, default if radius is None else real_number("radius", radius))
+        return scale, radius, moments, moments.rule(normals, self.priors)
 
-    def _is_pretrained(self, radius: float | None, standardise: bool | None, parts: int) -> bool:
-        is_pretrained = isinstance(self._layers, PretrainedTransformer)
-        if not is_pretrained and (radius, standardise, parts) != (None, None, 1):
-            raise ValueError(
-                "This model was trained for one radius. ricl.pretrained() takes radius, standardise and parts."
-            )
-        return is_pretrained
+    @torch.inference_mode()
+    def _prompted_as_pretrained(
+        self, points: Array, signs: Array, radius: float | None, standardise: bool | None
+    ) -> Self:
+        x, y = torch.from_numpy(points), torch.from_numpy(signs)
+        scale, given, moments, rules = self._read(x, y, radius, standardise)
+        # A bad row could bring the class means together, so a vote refuses no radius.
+        radius = admissible_radius(given, float(moments.half_gap.norm())) if self.parts == 1 else given
+        centre, direction, threshold = (
+            torch.as_tensor(field).squeeze(0).numpy()[()]  # one part has no axis of its own
+            for field in (rules.centre * scale, rules.normal, rules.threshold)
+        )
+        told = replace(self, scale=scale.numpy()[()], radius=radius, keeps_radius=given is not None)
+        return replace(told, centre=centre, direction=direction, threshold=threshold)
 
-    @property
-    def _layers(self) -> LinearTransformer:
-        if self.transformer is None:
-            raise ValueError("Only a transformer takes demonstrations; this is a plug-in rule or a baseline.")
-        return self.transformer
+    def _prompted_as_trained(self, points: Array, signs: Array, recentre: bool) -> Self:
+        assert self.transformer is not None
+        centre = Moments.of(points, signs).centre.numpy() if recentre else self.centre
+        points = (points - centre) / self.scale
+        direction, threshold = trained_boundary(points, signs, self.transformer, self.trained_on, self.priors)
+        return replace(self, centre=centre, direction=direction, threshold=threshold)
 
     def _rules(self) -> LinearRule:
         """The rule of each part, on rows in the caller's units."""

@@ -148,6 +148,17 @@ def test_a_vote_that_could_not_keep_its_promise_is_refused_with_the_remedy(given
         MODEL.prompt(x, y, **given).predict(queries, altered)
 
 
+def test_a_vote_stays_one_in_a_later_prompt_in_a_call_and_under_evaluate():
+    (x, y, queries), other = task(0, 60, 2), task(2, 30, 2)
+    earlier, expected = (MODEL.prompt(*rows, radius=0.1, parts=3) for rows in (other[:2], (x, y)))
+    np.testing.assert_allclose(earlier.prompt(x, y).predict(queries, 1), expected.predict(queries, 1))
+    np.testing.assert_allclose(earlier(x, y, queries), expected.scores(queries))
+    labels = expected.predict(queries).labels
+    assert (
+        ricl.evaluate(earlier, (x, y, queries, labels), radius=0.1).attack == "pgd"
+    )  # a median is not linear
+
+
 def test_a_vote_takes_a_data_frame_and_any_two_labels():
     x, y, queries = task(0, 60, 2)
     model = MODEL.prompt(
