@@ -9,6 +9,7 @@ from importlib.util import resolve_name
 
 import nbformat
 import pytest
+from IPython.core.inputtransformer2 import TransformerManager
 
 import ricl_core as ricl
 from ricl_core.experiments import provenance
@@ -102,6 +103,9 @@ def test_the_reference_lists_the_public_names_and_each_can_be_reached():
 @pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: f"{path.parent.name}/{path.stem}")
 def test_a_notebook_uses_only_names_in_the_reference(path):
     code = "\n".join(cell.source for cell in nbformat.read(path, 4).cells if cell.cell_type == "code")
+    for script in re.findall(r"^%run (?:-i )?(\S+)", code, re.M):
+        code += "\n" + path.with_name(script).read_text("utf-8")
+    code = TransformerManager().transform_cell(code)  # turns magics into Python
     names = {name.removeprefix("ricl_core.") for name in imported(code) - {"ricl_core"}}
     names |= set(re.findall(rf"\bricl\.((?:(?:{'|'.join(MAY_IMPORT)})\.)?\w+)", code))
     assert names

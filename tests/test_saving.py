@@ -188,11 +188,12 @@ def test_a_model_that_254d3ca_pretrained_reads_a_prompt_as_it_did(name):
     np.testing.assert_allclose(direction, LATER_ANSWERS["pretrain"], rtol=1e-9)
 
 
-def test_the_manuals_example_runs(tmp_path, monkeypatch):
-    (example,) = re.findall(
+def test_the_manuals_examples_run(tmp_path, monkeypatch):
+    examples = re.findall(
         r"```python\n(.*?)```", (ROOT / "book/manual/your_model.md").read_text("utf-8"), re.S
     )
     monkeypatch.chdir(tmp_path)
-    exec(example, names := {})
+    exec("".join(examples), names := {})
+    assert names["exact"].attack == "exact" and names["exact"].robust_error < 0.25
     assert (names["score"].attack, names["again"].width.item()) == ("pgd", 0.5)
     assert ricl.robust_bayes(names["mixture"], 0.2).error < names["score"].robust_error < 0.25
