@@ -112,7 +112,7 @@ def test_a_later_cell_cannot_change_what_an_explorer_shows(later_cell):
     explorer = LiveExplorer(variables["view"], "", {"slope": Slider("Slope", [1, 5])})
     exec(later_cell, variables)
     explorer.controls["slope"].value = 5
-    assert explorer.channel.state["readouts"] == [["Value", "20.0"]]
+    assert explorer.channel.state["readouts"] == [["Value", "20"]]
 
 
 def test_a_view_that_cannot_be_copied_still_works():
