@@ -1,5 +1,7 @@
 """Partition aggregation (Levine and Feizi, ICLR 2021): the parts of a prompt vote, so a bad row spoils one vote."""
 
+from dataclasses import replace
+
 import numpy as np
 import torch
 from torch import Tensor
@@ -10,7 +12,10 @@ from .rules import LinearRule
 
 
 def moments_of_parts(x: Tensor, y: Tensor, parts: int) -> Moments:
-    """Deal rows (..., N, d) into K parts, by a shuffle that depends on N alone. The moments are (..., K, d)."""
+    """Deal rows (..., N, d) into K parts, by a shuffle that depends on N alone. The moments are (..., K, d).
+
+    With K > 1, each centre is moved along m to allow for the noise in the means of few rows.
+    """
     N, K = x.shape[-2], whole_number("parts", parts)
     if K == 1:
         return Moments.of(x[..., None, :, :], y[..., None, :])
@@ -23,7 +28,14 @@ def moments_of_parts(x: Tensor, y: Tensor, parts: int) -> Moments:
     places = np.arange(K)[:, None] + np.arange(0, N, K)
     # A part that is one row short is padded with a row of its own, so that no other part's row can reach it.
     dealt = torch.as_tensor(np.random.default_rng(0).permutation(N)[np.where(places < N, places, places - K)])
-    return Moments.of(x[..., dealt, :], y[..., dealt], torch.as_tensor(places < N, device=x.device))
+    moments = Moments.of(x[..., dealt, :], y[..., dealt], torch.as_tensor(places < N, device=x.device))
+
+    # The mean of n rows is off by a squared distance of tr Σ / n, so every query looks further from the smaller
+    # class than it is. All parts share that bias, and no vote would average it away, so each takes it out.
+    excess = moments.variances.sum(dim=-1, keepdim=True) * (1 / moments.sizes.clamp_min(1)).diff(dim=-1)
+    squared_gap = 4 * moments.half_gap.square().sum(dim=-1, keepdim=True)
+    share_of_m = (excess / squared_gap.where(squared_gap > 0, 1)).clamp(-1, 1)
+    return replace(moments, centre=moments.centre - share_of_m * moments.half_gap)
 
 
 def vote(rules: LinearRule, points: Tensor, altered: int = 0) -> tuple[Tensor, Tensor]:

@@ -119,13 +119,23 @@ def test_a_row_reaches_only_its_own_part(size):
             assert np.flatnonzero(changed).tolist() == [part]
 
 
-def test_each_part_is_a_prompt_of_its_own():
+def test_each_part_reads_its_own_rows_and_the_radius_is_the_one_that_the_proof_names():
     x, y, queries = task(1, 53, 3)
     model = MODEL.prompt(x, y, radius=0.1, parts=5)
-    scores = np.array([MODEL.prompt(x[own], y[own], radius=0.1).scores(queries) for own in members(53, 5)])
+    alone = [MODEL.prompt(x[own], y[own], radius=0.1).direction for own in members(53, 5)]
+    np.testing.assert_allclose(model.direction, alone)
+    scores = np.transpose([part_scores(model, query) for query in queries])
     np.testing.assert_allclose(model.scores(queries), np.median(scores, axis=0))
     labels, radii = model.predict(queries, altered=1)
     np.testing.assert_allclose(radii, np.sort(labels * scores, axis=0)[1].clip(0))
+
+
+def test_with_equal_priors_short_parts_do_not_lose_the_smaller_class():
+    random = np.random.default_rng(0)
+    y, labels = np.where(np.arange(1100) < 100, 1, -1), np.resize([1, -1], 4000)
+    x, queries = (0.15 * signs[:, None] + random.normal(size=(len(signs), 50)) for signs in (y, labels))
+    is_right = MODEL.prompt(x, y, radius=0.5, priors="equal", parts=11).predict(queries).labels == labels
+    assert is_right[labels > 0].mean() > 0.7 and is_right[labels < 0].mean() > 0.7
 
 
 @pytest.mark.parametrize(
