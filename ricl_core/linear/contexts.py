@@ -11,7 +11,7 @@ from ..theory.checks import whole_number
 from ..theory.mixture import checked_mixture
 from .lanczos import context_matrices, lanczos
 from .runtime.memory import require_memory
-from .sampling import TaskSource
+from .sampling import Draw, TaskSource
 from .tensors import context_tokens
 
 
@@ -78,5 +78,11 @@ def sample_contexts(
         turn = torch.block_diag(axes, torch.ones(1, 1))
         parts = [(turn.T @ draw.matrices() @ turn, draw.queries @ axes) for draw in draws]
         return Contexts(*map(torch.cat, zip(*parts, strict=True)))
-    bands, basis = map(torch.cat, zip(*(draw.compress(size) for draw in draws), strict=True))
+    at_once = 1 + 2**21 // d**2  # tasks, since each needs a d × d factor
+    compressed = (
+        Draw._make((*few, draw.deviations)).compress(size)
+        for draw in draws
+        for few in zip(*(field.split(at_once) for field in draw[:-1]), strict=True)
+    )
+    bands, basis = map(torch.cat, zip(*compressed, strict=True))
     return Contexts(context_matrices(bands), bands[:, 2].clone(), basis @ axes)

@@ -19,7 +19,7 @@ from ..theory.checks import Array
 from .columns import as_frame, places_of
 from .encoder import encode, feature_names, learn_encoder, sources
 from .fit import admissible_radius, chosen_units, fit_rows
-from .pairs import Pairs, moments_of_pairs
+from .pairs import Pairs, half_gaps, moments_of_pairs
 from .prompts import trained_boundary
 from .table import MAX_FEATURES
 from .temperature import fitted_temperature
@@ -137,20 +137,14 @@ class InContextClassifier(ClassifierMixin, BaseEstimator):
         self._names = list(X.columns) if isinstance(X, pd.DataFrame) else None
         self.classes_, codes = _classes(table, y)
         self._encoder, self.notes_ = learn_encoder(table)
-        if min(shape := (len(table), len(sources(self._encoder)))) > MAX_SPAN:
+        places = sources(self._encoder)
+        if min(shape := (len(table), len(places))) > MAX_SPAN:
             raise ValueError(f"Rows and features cannot both pass {MAX_SPAN:,}; got {shape}. Use a PCA.")
         points = encode(self._encoder, table)
         self._units = chosen_units(torch.from_numpy(points), self.radius, self.standardise).numpy()
         points /= self._units
 
-        gaps = {
-            (low, high): length
-            for pairs, moments in moments_of_pairs(points, codes)
-            for (low, high), length in zip(
-                pairs.tolist(), moments.half_gap.norm(dim=-1).tolist(), strict=True
-            )
-            if length  # classes with equal means get no boundary, and the larger takes their rows
-        }
+        gaps = half_gaps(points, codes)  # a pair with equal means gets no boundary, and so is left out
         self.radius_ = admissible_radius(self.radius, min(gaps.values(), default=0))
         named = {name: getattr(self, name) for name in _TRAINING if getattr(self, name) is not None}
         self.runs_, self._trained = dict[Any, Any](), dict[Any, Any]()
@@ -158,12 +152,12 @@ class InContextClassifier(ClassifierMixin, BaseEstimator):
             self._train(pair, *_rows_of(pair, points, codes), _TRAINING | named)
         self._pairs, self._log_odds = self._read(points, codes)
         self.temperature_ = fitted_temperature(self._read, self._pairs, points, codes)
-        self._line_up_with(table)
+        self._line_up(table.columns, places)
         del self._trained  # its mixtures are d × d, and only a new prompt needs them
 
-    def _line_up_with(self, table: pd.DataFrame) -> None:
+    def _line_up(self, columns: pd.Index, places: np.ndarray) -> None:
         """Give the public weights an entry for each column of the input, or if one was expanded, each feature."""
-        places, names = sources(self._encoder), table.columns.map(str).to_numpy(object, copy=True)
+        names = np.array(list(map(str, columns)), object)
         if len(places) > len(self._encoder):
             places, names = np.arange(len(places)), np.empty(len(places), object)
         names[places] = feature_names(self._encoder.values())
@@ -190,7 +184,7 @@ class InContextClassifier(ClassifierMixin, BaseEstimator):
         rules = ((pairs, rule(pairs, moments)) for pairs, moments in moments_of_pairs(points, codes))
         return Pairs.of(rules, len(self.classes_), points.shape[1])
 
-    def _train(self, pair: tuple[int, int], rows: Array, signs: Array, settings: dict[str, Any]) -> None:
+    def _train(self, pair: tuple[int, ...], rows: Array, signs: Array, settings: dict[str, Any]) -> None:
         """Pretrain a transformer on the mixture that fits one pair of classes."""
         from ..linear.training import train  # which loads the engines
 

@@ -1,6 +1,6 @@
 """Fitting Eq. 1's mixture to a table's training part."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
@@ -29,6 +29,7 @@ class Fit:
     axes: Array  # (d, d)
     mixture: GaussianMixture  # diagonal
     shrinkage: float  # how far the correlations were pulled towards zero, from 0 to 1
+    moments: Moments  # of the training rows, centred and scaled, so that no rule needs a copy of those
 
     def plug_in(self, epsilon: float) -> Array:
         """The fitted mixture's robust Bayes direction, in the table's columns."""
@@ -99,7 +100,8 @@ def fit_rows(features: Array, signs: Array, training: np.ndarray, standardise: b
         mean = half_gap @ axes
     # Pointing each axis along the mean makes the mixture the same whichever class is called positive.
     mixture, axes = GaussianMixture(np.abs(mean), variances), axes * np.where(mean < 0, -1, 1)
-    return Fit(training, scale * centre, scale, axes, mixture, shrinkage)
+    centred = replace(moments, centre=torch.zeros_like(moments.centre))
+    return Fit(training, scale * centre, scale, axes, mixture, shrinkage, centred)
 
 
 def chosen_units(x: Tensor, radius: float | None, standardise: bool | None) -> Tensor:

@@ -34,6 +34,7 @@ from .reading import read_table
 from .table import Table
 
 LATEST = "your_data-latest.csv"
+_ROWS_AT_ONCE = 4096  # since a table may fill much of the memory
 
 
 def _names(value: Any) -> Any:
@@ -68,7 +69,8 @@ def held_out_errors(margins: Array, signs: Array, radius: float) -> dict[str, fl
 
 def certified_rows(model: Predictor, table: Table, fit: Fit) -> pd.DataFrame:
     """Each row's prediction and distance to the boundary. Its certified radius is zero if it is wrong."""
-    predictions, distances = model.predict(table.features)
+    chunks = np.array_split(table.features, 1 + len(table.features) // _ROWS_AT_ONCE)
+    predictions, distances = map(np.concatenate, zip(*map(model.predict, chunks), strict=True))
     return pd.DataFrame(
         {
             **table.origin,
@@ -119,28 +121,36 @@ class OwnDataJob:
     def _boundary(self, transformer: LinearTransformer | None) -> tuple[Any, float]:
         """The rule's unit normal and threshold, in the fit's coordinates."""
         config, fit, rows = self.config, self.fit, np.flatnonzero(self.fit.training)
-        if (count := config.get("demonstrations", len(rows))) < len(rows):
-            rows = np.random.default_rng(config["seed"]).choice(rows, count, replace=False)
-        (points, signs), radius = self._rows(rows), fit.mixture.radius(config["epsilon"])
         if config["method"] == "logistic_regression":
-            return _logistic_boundary(points, signs)
+            return _logistic_boundary(*self._rows(rows))
+        count = config.get("demonstrations", len(rows))
+        moments = fit.moments
+        if count < len(rows):
+            rows = np.random.default_rng(config["seed"]).choice(rows, count, replace=False)
+            moments = Moments.of(*self._rows(rows))
         if transformer is not None and self.pretraining:
-            return trained_boundary(points, signs, transformer, (fit.mixture, count), config["priors"])
-        moments = Moments.of(torch.from_numpy(points), signs)
+            sample = self._rows(np.random.default_rng(0).permutation(rows)[:_ROWS_AT_ONCE])
+            return trained_boundary(*sample, transformer, (fit.mixture, count), config["priors"], moments)
+        radius = fit.mixture.radius(config["epsilon"])
         normal = transformer.read(moments, radius) if transformer else unit(fit.plug_in(config["epsilon"]))
         return np.asarray(normal), float(moments.rule(torch.as_tensor(normal), config["priors"]).threshold)
 
     def _rows(self, rows: np.ndarray) -> tuple[Array, Array]:
         """The chosen rows, centred and scaled, and their signs."""
-        return (self.table.features[rows] - self.fit.centre) / self.fit.scale, self.table.signs[rows]
+        points = self.table.features[rows].astype(float, copy=False)
+        points -= self.fit.centre
+        points /= self.fit.scale
+        return points, self.table.signs[rows]
 
 
 def _logistic_boundary(points: Array, signs: Array) -> tuple[Array, float]:
     """Scikit-learn's default model on standardised features, which knows of no attack."""
     scaler = require("sklearn.preprocessing", "data").StandardScaler(copy=False)
     model = require("sklearn.linear_model", "data").LogisticRegression(max_iter=1000)
+    for chunk in np.array_split(points, 1 + len(points) // _ROWS_AT_ONCE):
+        scaler.partial_fit(chunk)  # fit would copy the rows
     with threadpool_limits(1):
-        model.fit(scaler.fit_transform(points), signs)
+        model.fit(scaler.transform(points), signs)
     weights = model.coef_[0] / scaler.scale_
     return unit(weights), float((weights @ scaler.mean_ - model.intercept_[0]) / np.linalg.norm(weights))
 

@@ -34,6 +34,16 @@ def moments_of_pairs(points: Array, codes: np.ndarray) -> Iterator[tuple[np.ndar
         )
 
 
+def half_gaps(points: Array, codes: np.ndarray) -> dict[tuple[int, ...], float]:
+    """‖m‖ of each pair of classes whose means differ."""
+    return {
+        tuple(pair): length
+        for pairs, moments in moments_of_pairs(points, codes)
+        for pair, length in zip(pairs.tolist(), moments.half_gap.norm(dim=-1).tolist(), strict=True)
+        if length
+    }
+
+
 @dataclass(frozen=True, eq=False)
 class Pairs:
     """Class k leads class l by ``normals[k, l] @ x + offsets[k, l]``, and scores its least lead.

@@ -23,13 +23,15 @@ def trained_boundary(
     model: LinearTransformer,
     trained_on: tuple[GaussianMixture, int] | None,
     priors: str = "equal",
+    moments: Moments | None = None,
 ) -> tuple[Array, float]:
     """The unit normal and the threshold, for demonstrations whose classes lie either side of the origin.
 
     The direction is a polynomial in the prompt's second moments, and runs wild past the largest eigenvalue that the
-    model has met. So a prompt that passes them all is scaled down to the usual one.
+    model has met. So a prompt that passes them all is scaled down to the usual one. With its ``moments`` given,
+    the points need only be a sample of it.
     """
-    moments = Moments.of(torch.from_numpy(points), signs)
+    moments = moments or Moments.of(torch.from_numpy(points), signs)
     seen = moments.about(0)
     if trained_on:
         usual = sample_contexts(trained_on[0], 128, trained_on[1], order=16).matrices
@@ -39,7 +41,8 @@ def trained_boundary(
     rule = moments.rule(model.read(seen).cpu(), priors)
     if not (moments.sizes.all() and rule.normal.any()):
         return rule.normal.numpy(), 0.0
-    _warn_if_unfamiliar(points, signs > 0, rule.normal.numpy())
+    if np.ptp(signs):  # a sample may lack a rare class
+        _warn_if_unfamiliar(points, signs > 0, rule.normal.numpy())
     return rule.normal.numpy(), -float(rule.offset) if priors == "data" else 0.0
 
 
