@@ -29,7 +29,10 @@ _TRAIN = """async goal => {
 }"""
 _RECORD_FRAMES = """() => {
   window.frameTimes = [];
-  const note = time => { frameTimes.push(time); requestAnimationFrame(note); };
+  const note = time => {
+    frameTimes.push(time);
+    if (document.querySelector(".pg-running")) requestAnimationFrame(note);
+  };
   requestAnimationFrame(note);
 }"""
 
@@ -53,15 +56,15 @@ def _time_drag(browser: Browser) -> None:
     with browser.new_page() as page:
         page.goto(PAGE.as_uri())
         page.locator(".pg-answer").first.wait_for()
-        page.get_by_role("button", name="Train").click()
         page.locator(".pg-point").last.hover()
         box = page.locator(".pg-point").last.bounding_box()
         assert box
         page.mouse.down()
+        page.get_by_role("button", name="Train").dispatch_event("click")
         page.evaluate(_RECORD_FRAMES)
         page.mouse.move(box["x"] + 150, box["y"] + 50, steps=150)
         gaps = np.diff(page.evaluate("frameTimes"))
-        assert page.get_by_role("button", name="Pause").count(), "Training ended before the drag did."
+        assert len(gaps) > 20, "Training ended before the drag had got going."
         print(
             f"frames of a drag: median {np.median(gaps):.0f} ms, 95th percentile {np.percentile(gaps, 95):.0f} ms"
         )
