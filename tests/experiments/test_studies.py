@@ -128,19 +128,36 @@ def test_certified_error_is_the_error_under_the_exact_attack_on_table_1s_episode
     assert run.clean_error < run.robust_error == pytest.approx((margins <= 0).double().mean().item())
 
 
-def test_a_shifted_prompt_hurts_every_rule_that_reads_it(tmp_path):
-    runs = execute("beyond_prompt", tmp_path, steps=40, test_tasks=16, shifts="0, 2", depth=2)
+def test_a_shifted_prompt_hurts_every_rule_and_the_vote_least(tmp_path):
+    sizes = {"steps": 40, "test_tasks": 16, "shifts": "0, 2", "depth": 2, "moved": 5}
+    runs = execute("beyond_prompt", tmp_path, **sizes)
     mixture = ricl.GaussianMixture(**runs.mixture[0])
     bayes = ricl.robust_bayes(mixture, 0.2).error
-    assert conditions(runs, "method == 'robust_bayes'").robust_error.tolist() == [bayes] * 5
-    plug_in = conditions(runs, "method == 'plug_in_bayes'").robust_error
-    assert plug_in[0] < bayes + 0.005 < plug_in[4] - 0.04
+    for method in ("plug_in_bayes", "pretrained"):
+        errors = conditions(runs, f"method == '{method}'").robust_error
+        assert bayes < errors[0] < bayes + 0.01 < errors[4] - 0.02
     for run in runs.query("method == 'transformer'").itertuples():
         errors = pd.DataFrame(run.tests).robust_error
         assert (errors.diff()[1:] > 0).all()
         score = ricl.evaluate(ricl.load_model(run.path).transformer, mixture, 0.2, 200, 500, engine="torch")
         assert errors[0] == pytest.approx(score.robust_error, abs=0.01)
+    (vote,) = runs.query("method == 'vote'").itertuples()
+    furthest = runs.set_index("method").tests.str[-1].str["robust_error"]
+    assert furthest.idxmin() == "vote"
+    assert bayes < vote.robust_error < furthest["vote"] < vote.certified_error < 0.5
     assert (tmp_path / "beyond-prompt.pdf").is_file()
+
+
+def test_the_study_of_prompts_takes_a_mixture_in_any_units(tmp_path):
+    sizes = {"steps": 30, "test_tasks": 16, "shifts": 0, "depth": 2, "demonstrations": 60}
+    mixture = ricl.GaussianMixture([300, 100], [[9e4, 5e4], [5e4, 4e4]])
+    given = {"mean": "300, 100", "covariance": "[[9e4, 5e4], [5e4, 4e4]]", "epsilon": 40}
+    runs = execute("beyond_prompt", tmp_path, **sizes, **given).set_index("method")
+    assert set(runs.index) == {"transformer", "plug_in_bayes", "pretrained"}  # 60 rows cannot fill the parts
+    excess = runs.robust_error - ricl.robust_bayes(mixture, 40).error
+    assert excess.between(0, 0.04).all()
+    score = ricl.evaluate(ricl.load_model(runs.path["transformer"]), mixture, 40, 60, 500, engine="torch")
+    assert runs.robust_error["transformer"] == pytest.approx(score.robust_error, abs=0.01)
 
 
 def test_softmax_is_attacked_by_pgd_and_the_linear_rules_exactly(tmp_path):
