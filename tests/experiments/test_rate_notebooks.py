@@ -1,6 +1,5 @@
 """The notebooks behind the measured rates and the least depth, at tiny sizes, against closed forms."""
 
-import nbformat
 import numpy as np
 import pandas as pd
 import pytest
@@ -8,18 +7,12 @@ from scipy.special import ndtr
 
 import ricl_core as ricl
 from tests.notebooks import code_cells, run_cells
-from tests.support import ROOT
 
 pytestmark = pytest.mark.slow
 
 
 def execute(name, folder, **parameters):
-    names = {"__name__": "__main__"}
-    for cell in nbformat.read(ROOT / f"notebooks/reproduce/{name}.ipynb", 4).cells:
-        if cell.cell_type == "code":
-            exec(cell.source, names)
-        if "parameters" in cell.metadata.get("tags", ()):
-            names |= {"seeds": 1, "output_dir": str(folder)} | parameters
+    run_cells(code_cells(name, seeds=1, output_dir=str(folder), **parameters))
     return ricl.load_records(folder)
 
 
