@@ -1,11 +1,12 @@
 """Standard and adversarial pretraining, which can be killed at any moment and resumed to the same weights."""
 
 import math
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
 from filelock import FileLock
 from torch import Tensor
@@ -106,7 +107,13 @@ class _Trainer:
         self.radius = self.epsilon * math.sqrt(self.protocol.components)
         self.purpose = "adversarial" if self.epsilon else "standard"
         self.peak_rate = self.protocol.adversarial_rate if self.epsilon else self.protocol.standard_rate
-        self.updater = Updater(self.model, bfloat16=training_engine(self.device).endswith("bfloat16"))
+        # Episodes are drawn from row numbers, so that only those travel to a GPU.
+        classes = self.split.pretraining
+        features = torch.from_numpy(np.concatenate(classes.train))
+        ends = np.cumsum([len(rows) for rows in classes.train])
+        self.numbered = replace(classes, train=np.split(np.arange(len(features))[:, None], ends[:-1]))
+        bfloat16 = training_engine(self.device).endswith("bfloat16")
+        self.updater = Updater(self.model, bfloat16=bfloat16, features=features)
         self.best: dict[str, Tensor] = {}
         self.history: dict[str, Any] = {"validation": [], "selected_epoch": None, "sittings": []}
 
@@ -147,7 +154,7 @@ class _Trainer:
 
     def train_epoch(self, epoch: int) -> None:
         rng = stream(self.seed, self.purpose, epoch)
-        episodes = pretraining_episodes(self.split.pretraining, self.protocol, rng)
+        episodes = pretraining_episodes(self.numbered, self.protocol, rng)
         batches = list(episodes.batches(self.protocol.batch, torch.device("cpu")))
         for update, batch in enumerate(batches, start=(epoch - 1) * len(batches)):
             factor = rate_factor(update, self.protocol.epochs * len(batches))

@@ -16,11 +16,20 @@ from .replay import Replayer
 class Updater:
     """Appendix A.2's AdamW on the logistic loss of queries that PGD has attacked for ``attack_steps`` steps.
 
-    With ``bfloat16``, matrices are multiplied in that type. On a GPU, updates are replayed as CUDA graphs.
+    With ``bfloat16``, matrices are multiplied in that type. On a GPU, updates are replayed as CUDA graphs. If
+    ``features`` (rows, d) are given, they stay on the model's device, and the ``x`` and ``queries`` of an update hold
+    one row number in place of each token.
     """
 
-    def __init__(self, model: SoftmaxTransformer, attack_steps: int = 10, bfloat16: bool = False) -> None:
+    def __init__(
+        self,
+        model: SoftmaxTransformer,
+        attack_steps: int = 10,
+        bfloat16: bool = False,
+        features: Tensor | None = None,
+    ) -> None:
         self.model, self.attack_steps, self.bfloat16 = model, attack_steps, bfloat16
+        self.features = None if features is None else features.to(model.roles)
         weights: list[Tensor] = list(model.parameters())
         self.optimizer = torch.optim.AdamW(weights, betas=(0.9, 0.95), weight_decay=0.05, fused=True)
         self._gradient_norms = model.roles.new_zeros(())  # their sum, which is finite only if each was
@@ -35,8 +44,11 @@ class Updater:
 
     def update(self, batch: Tokens, rate: float, radius: float, rng: np.random.Generator) -> None:
         """One step at this learning rate, on tasks that are on the CPU. A ``radius`` of 0 is standard training."""
-        starts = random_starts(batch.queries.shape, rng) if radius else torch.empty(0)
-        inputs = [part.float() for part in (*batch, starts)]
+        shape = (
+            batch.queries.shape if self.features is None else (*batch.labels.shape, self.features.shape[1])
+        )
+        starts = random_starts(shape, rng) if radius else torch.empty(0)
+        inputs = [*batch, starts]
         step = partial(self._step, radius)
         if self.replayer:
             kind = radius, batch.x.shape, batch.queries.shape
@@ -63,10 +75,13 @@ class Updater:
 
     def _step(self, radius: float, rate: float | Tensor, *inputs: Tensor) -> None:
         """Nothing here may read the card or copy from the host, or it could not be recorded."""
-        *tokens, starts = inputs
+        x, y, queries, labels, starts = inputs
+        if self.features is not None:
+            x, queries = self.features[x[..., 0]], self.features[queries[..., 0]]
+        batch = Tokens(x.float(), y.float(), queries.float(), labels.float())
         recording = starts.is_cuda and torch.cuda.is_current_stream_capturing()
         self.optimizer.param_groups[0].update(lr=rate, capturable=recording)
         self.optimizer.zero_grad()
-        self.losses(Tokens(*tokens), radius, self.attack_steps, starts).mean().backward()
+        self.losses(batch, radius, self.attack_steps, starts).mean().backward()
         self._gradient_norms += torch.nn.utils.clip_grad_norm_(self.model.parameters(), 1.0)
         self.optimizer.step()
