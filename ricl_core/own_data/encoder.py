@@ -68,7 +68,7 @@ def learn_encoder(table: pd.DataFrame) -> tuple[dict[int, Column], list[str]]:
     if faults:
         raise ValueError("\n".join(faults))
     if left_out:
-        warnings.warn(" ".join(left_out), stacklevel=3)
+        warnings.warn(" ".join(left_out), stacklevel=4)
     encoder, notes = learn_columns(table, kinds)
     return encoder, left_out + notes
 
