@@ -3,7 +3,7 @@
 A quotation that opens with **Lemma B.5 (Title).** becomes that lemma, under the paper's number, and can be
 linked as ``lemma-b-5``. JupyterLab would show a ``prf:lemma`` directive as raw code.
 
-A check's ``<span id="check-b-5-1">``, which is an anchor that JupyterLab follows, becomes the label of its heading.
+JupyterLab finds a check by its cell's id, such as ``check-b-5-1``. On the site, that id labels the check's heading.
 """
 
 import re
@@ -19,9 +19,8 @@ _STATEMENT = re.compile(
     r"> \*\*(Theorem|Lemma|Corollary|Assumption) (\w\.\d+)( \(.*?\))?\.\*\* *(.*)((?:\n>.*)*)"
 )
 _PROOF = re.compile(r'<details class="proof">\s*<summary>(Proof of \w+ \w\.\d+)')
-_CHECK = re.compile(r'<span id="(check-[\w-]+)"></span>\n')
-_CHECK_LINK = re.compile(r"\]\([\w./]+\.ipynb(#check-[\w-]+)\)")
-_SET_UP = re.compile(r"\A%run .*\n")  # it serves only a reader who runs one check alone
+_CHECK_LINK = re.compile(r"\]\([\w./]+\.ipynb#cell-id=(check-[\w-]+)\)")
+_SET_UP = re.compile(r"\A%run .*\n+")  # it serves only a reader who runs one check alone
 _EXHIBITS = re.compile(r"\b(Figure|Table)s? (A?\d)\b(?: and (A?\d)\b)?")
 
 
@@ -46,7 +45,9 @@ def rewrite(app: Sphinx, page: str, source: list[str]) -> None:
         for cell in notebook.cells:
             if cell.cell_type == "markdown":
                 cell.source = _STATEMENT.sub(_directive, cell.source)
-                cell.source = _CHECK_LINK.sub(r"](\1)", _CHECK.sub(r"(\1)=", cell.source))
+                cell.source = _CHECK_LINK.sub(r"](#\1)", cell.source)
+                if cell.get("id", "").startswith("check-"):
+                    cell.source = f"({cell.id})=\n{cell.source}"
             else:
                 cell.source = _SET_UP.sub("", cell.source)
         source[0] = nbformat.writes(notebook)
@@ -87,7 +88,7 @@ class IndexProofsAndExhibits(SphinxTransform):
 
 
 def setup(app: Sphinx) -> dict[str, bool]:
-    app.connect("source-read", rewrite)
+    app.connect("source-read", rewrite, priority=400)  # before cell_tags respells the links
     app.add_transform(NumberStatements)
     app.add_transform(IndexProofsAndExhibits)
     return {"parallel_read_safe": True}

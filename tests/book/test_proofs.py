@@ -69,12 +69,9 @@ def test_a_proof_declares_each_result_whose_claims_it_borrows(results):
 
 
 def test_proofs_and_checks_link_to_each_other():
-    linked = set(re.findall(r"\]\(checks/(\w+)\.ipynb#(check-[\w-]+)\)", markdown("notebooks/*.ipynb")))
-    present = {
-        (path.stem, heading)
-        for path in ROOT.glob("notebooks/checks/*.ipynb")
-        for heading in re.findall(r'<span id="(check-[\w-]+)">', markdown(f"notebooks/checks/{path.name}"))
-    }
+    links = r"\]\(checks/(\w+)\.ipynb#cell-id=(check-[\w-]+)\)"
+    linked = set(re.findall(links, markdown("notebooks/*.ipynb")))
+    present = {(path.stem, text.id) for path in CHECK_PAGES for text, _code in checks_of(path)[1]}
     assert linked and linked == present
 
 
@@ -101,8 +98,8 @@ def checks_of(path):
 @pytest.mark.parametrize("path", CHECK_PAGES, ids=lambda path: path.stem)
 def test_a_check_has_a_heading_a_claim_a_way_back_and_a_sign_that_it_passed(path):
     for text, code in checks_of(path)[1]:
-        anchor, heading, claim = text.source.split("\n\n")
-        if numbered := re.search(r"check-(\w)-(\d)-([1-9]\d?)", anchor):
+        heading, claim = text.source.split("\n\n")
+        if numbered := re.search(r"check-(\w)-(\d)-([1-9]\d?)", text.id):
             assert re.fullmatch(r"### \w+ {}\.{}, step {}".format(*numbered.groups()), heading, re.I)
         assert re.fullmatch(r".+ \[Back to the (proof|chapter)\]\(.+\)\.", claim), heading
         assert code.outputs[-1].text.endswith("✓ Passed\n"), heading
