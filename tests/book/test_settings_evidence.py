@@ -148,7 +148,7 @@ def test_the_map_links_every_lemma_and_theorem_to_its_statement():
     statements = {
         name: f"../notebooks/{path.stem}.html#{re.sub('[ .]', '-', name.lower())}"
         for path in ROOT.glob("notebooks/*.ipynb")
-        for name in re.findall(r"> \*\*((?:Lemma|Theorem) \w\.\d+)", path.read_text("utf-8"))
+        for name in re.findall(r"> \*\*((?:Lemma|Theorem|Corollary) \w\.\d+)", path.read_text("utf-8"))
     }
     boxes = ElementTree.parse(ROOT / "book/diagrams/results.svg").iterfind("{*}a")
     assert {box.findtext(".//{*}text"): box.get("href") for box in boxes} == statements
