@@ -65,7 +65,10 @@
   document.addEventListener("DOMContentLoaded", () => {
     linkStepsAndChecks();
     const scroll = arrive();
-    // Until the formulas are set, the page has another height.
-    window.addEventListener("load", () => Promise.resolve(window.MathJax?.startup?.promise).then(scroll));
+    window.addEventListener("load", async () => {
+      await window.MathJax?.startup?.promise; // until then the page has another height
+      // Firefox scrolls by itself in the next frame, to make up for the folds that opened.
+      requestAnimationFrame(() => requestAnimationFrame(scroll));
+    });
   });
 }

@@ -102,7 +102,7 @@ def heatmap(matrix: ArrayLike, limit: float | None = None, **plotly: Any) -> Tra
     limit = limit or float(np.abs(z).max()) or 1.0
     scale = [[0, "#B8860B"], [0.5, "#D9D9D9"], [1, "#7B3294"]]
     style = {"colorscale": scale, "colorbar": {"thickness": 10, "outlinewidth": 0}}
-    return {"type": "heatmap", "z": z, "zmin": -limit, "zmax": limit, **style, **plotly}
+    return {"type": "heatmap", "name": "", "z": z, "zmin": -limit, "zmax": limit, **style, **plotly}
 
 
 def figure(

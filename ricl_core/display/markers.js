@@ -1,5 +1,7 @@
 // Finding the marker under the pointer. Plotly prefers the smallest mark there, so a line would win over a star on it.
 
+const REACH = 0.7; // of a marker's size: the points of a star stick out of its circle
+
 /**
  * How far along `axis` a value lies, from 0 to 1.
  * @param {number} value
@@ -25,9 +27,9 @@ export function markerUnder({ data, layout }, { target, clientX, clientY }) {
       const x = area.left + area.width * share(trace.x[pointNumber] ?? NaN, layout.xaxis);
       const y = area.bottom - area.height * share(trace.y[pointNumber] ?? NaN, layout.yaxis);
       const distance = Math.hypot(x - clientX, y - clientY);
+      const size = trace.marker?.size?.[pointNumber] ?? trace.marker?.size;
       const wins = distance < nearest || (distance === nearest && trace.name);
-      if (wins && distance <= trace.marker?.size / 2 + 1)
-        [found, nearest] = [{ curveNumber, pointNumber }, distance];
+      if (wins && distance <= REACH * size) [found, nearest] = [{ curveNumber, pointNumber }, distance];
     }
   });
   return found;

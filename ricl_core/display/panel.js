@@ -8,6 +8,9 @@ import { markerUnder } from "./markers.js";
 const AXES = ["xaxis", "yaxis"];
 const UNMEASURED_WIDTH = 600; // inside a closed fold, or before the panel is in the page
 const CLEAR = "rgba(0,0,0,0)"; // the page shows through, and panels.css gives the text its colour
+// A screen reader passes the arrow keys on to an application.
+const READABLE = { tabIndex: 0, role: "application", ariaLabel: "Plot. The arrow keys read its values." };
+const PICTURE = { tabIndex: -1, role: null, ariaLabel: null };
 const CONFIG = {
   displayModeBar: false,
   doubleClick: false, // Plotly would go back to the first state's axes
@@ -67,8 +70,6 @@ export class Panel {
     this.#plot.addEventListener("pointerover", ({ pointerType }) => (tapped = pointerType === "touch"));
     this.#plot.addEventListener("mouseout", (out) => tapped && out.stopPropagation(), { capture: true });
 
-    this.#plot.role = "application"; // so that a screen reader passes the arrow keys on
-    this.#plot.ariaLabel = "Plot. The arrow keys read its values.";
     this.#plot.onkeydown = (press) => this.#readWithKey(press);
     this.#plot.onblur = () => this.#label([]);
   }
@@ -95,7 +96,7 @@ export class Panel {
     };
     for (const [axis, range] of this.#zoom) layout[axis] = { ...layout[axis], range, autorange: false };
     this.#resetButton.hidden = this.#zoom.size === 0;
-    this.#plot.tabIndex = data.some(isReadable) ? 0 : -1;
+    Object.assign(this.#plot, data.some(isReadable) ? READABLE : PICTURE);
 
     const text = JSON.stringify({ data, layout });
     if (text === this.#drawn) return;

@@ -1,7 +1,6 @@
 """The book's figures as PDF and SVG files for a paper, drawn by Matplotlib so that no browser is needed."""
 
 import re
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -87,7 +86,8 @@ def _typeset(label: str) -> str:
 
 def _formula(tex: str) -> str:
     """``tex``, or plain text if Matplotlib cannot set it: it may be a name from a reader's table."""
-    with suppress(ValueError):
+    try:
         require("matplotlib.mathtext", "book").MathTextParser("path").parse(tex)
-        return tex
-    return tex.replace("$", r"\$")
+    except ValueError:
+        return tex.replace("$", r"\$")
+    return tex

@@ -3,7 +3,6 @@
 import math
 import warnings
 from collections.abc import Callable, Iterable
-from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -55,11 +54,9 @@ def render(view: Callable[..., Any], arguments: dict[str, Any]) -> dict[str, Any
 
 def written(value: Any) -> str:
     """A stop or a readout as a book would print it, such as 0.25, 100,000 or 2.5×10⁻⁷."""
-    if not isinstance(value, Real) or isinstance(value, bool):
+    if not isinstance(value, int | float) or isinstance(value, bool):
         return str(value)
-    digits, _, power = format(float(value), ",.0f" if 1000 <= abs(float(value)) < 1e9 else ".4g").partition(
-        "e"
-    )
+    digits, _, power = format(value, ",.0f" if 1000 <= abs(value) < 1e7 else ".4g").partition("e")
     return f"{digits}×10{str(int(power)).translate(_RAISED)}".removeprefix("1×") if power else digits
 
 

@@ -47,7 +47,7 @@ def test_a_question_that_nobody_could_get_right_is_refused():
 
 def test_stops_and_readouts_are_written_as_a_book_would():
     numbers = [0.25, 1000, 10**8, 1e12, -2.5e-7, np.float32(0.1), "1e+08", True]
-    texts = ["0.25", "1,000", "100,000,000", "10¹²", "-2.5×10⁻⁷", "0.1", "1e+08", "True"]
+    texts = ["0.25", "1,000", "10⁸", "10¹²", "-2.5×10⁻⁷", "0.1", "1e+08", "True"]
     assert Slider("N", numbers).texts == texts
     plot = figure(points(1, 1, None, "bayes"), x="x", y="y")
     assert render(lambda: (plot, {"Gap": 3e-7}), {})["readouts"] == [["Gap", "3×10⁻⁷"]]

@@ -1,4 +1,4 @@
-"""The playground in an installed Firefox. Playwright drives only its own build, so this uses Mozilla's driver."""
+"""The site in an installed Firefox. Playwright drives only its own build, so this uses Mozilla's driver."""
 
 import os
 import shutil
@@ -9,6 +9,8 @@ from marionette_driver.marionette import Marionette
 
 BOUNDARY = "[data-view=prompt] .pg-disc .pg-line.pg-adversarial"
 ACCURACY = "[data-rule=adversarial]"
+AT_THE_STEP = """const step = document.getElementById("step-f-1-9"), top = step?.getBoundingClientRect().top;
+return step === document.activeElement && top > 100 && top < innerHeight;"""
 
 
 @pytest.fixture
@@ -48,3 +50,15 @@ def test_the_playground_works_in_firefox(firefox, site):
     accuracy = "return parseFloat(document.querySelector(arguments[0]).textContent)"
     until(lambda _: (firefox.execute_script(accuracy, [ACCURACY]) or 0) > 75)
     assert "NaN" not in find(".playground").get_property("innerHTML")
+
+
+def test_back_from_a_check_returns_to_its_step(firefox, site):
+    """Firefox scrolls by itself when a fold opens above the place that it has restored."""
+    until = Wait(firefox, timeout=120).until
+    firefox.navigate(f"{(site / 'notebooks/10_demonstrations.html').as_uri()}#step-f-1-9")
+    until(lambda _: firefox.execute_script(AT_THE_STEP))
+    firefox.execute_script("history.replaceState(null, '', location.pathname)")  # as if opened by hand
+    firefox.find_element(By.ID, "step-f-1-9").click()
+    until(lambda _: "#check-f-1-9" in firefox.get_url())
+    firefox.go_back()
+    until(lambda _: firefox.execute_script(AT_THE_STEP))

@@ -141,7 +141,7 @@ def marked_curves():
     return figure(
         line(x, x, "Rising", "standard"),
         line(x, [0.5] * 101, "Flat", "neutral"),
-        points(0.8, 0.5, "Star", "bayes", size=15),
+        points(0.8, 0.5, "Star", "bayes", size=[15]),
         points(0.2, 0.2, None, "standard"),
         points(0.1, 0.9, None, "standard"),
         points(0.8, 0.5, None, "bayes", symbol="circle-open", size=24),

@@ -5,6 +5,7 @@ from urllib.parse import unquote, urlsplit
 
 import nbformat
 import pytest
+from bs4 import BeautifulSoup
 
 from book._ext.take_away import COLAB_BRANCH, standalone
 from tests.book.sample_chapter import CHAPTERS, PAGES
@@ -66,6 +67,14 @@ def test_no_excerpt_gives_an_answer_away(site):
     prose = (site / "_static/prose.js").read_text("utf-8")
     assert "Which is even?" in prose
     assert "It is eight." not in prose and "The answer is 7." not in prose
+
+
+def test_every_fold_in_a_chapter_is_one_that_print_knows(site):
+    """A proof opens on paper. Code, solutions and the answers to a question stay as the reader left them."""
+    for name in CHAPTERS:
+        page = BeautifulSoup((site / f"{name}.html").read_text("utf-8"), "html.parser")
+        others = page.select("article details:not(.proof, .solution, .hide, .tag_question *) > summary")
+        assert [summary.text for summary in others] == []
 
 
 def test_fitted_attributes_keep_their_underscores(site):
