@@ -11,6 +11,7 @@ from .parameters import (
 from .published import TABLE_1 as TABLE_1, table_a1 as table_a1
 from .records import as_table as as_table, load_records as load_records
 from .store import Store as Store
+from .study_jobs import StudyJob as StudyJob
 from .sweep import run_sweep as run_sweep
 from .synthetic import (
     DemonstrationsSweep as DemonstrationsSweep,

@@ -5,6 +5,7 @@ from .evaluation import (
     CURVE as CURVE,
     evaluate_baseline as evaluate_baseline,
     final_episodes as final_episodes,
+    summary_of as summary_of,
 )
 from .features import split_features as split_features
 from .image_model import ImageModel as ImageModel

@@ -44,6 +44,21 @@ def images(tmp_path_factory):
     return runs
 
 
+@pytest.mark.parametrize(
+    "name", ["beyond", "beyond_prompt", "beyond_softmax", "rates", "flow_rate", "prompt_length"]
+)
+def test_the_paper_preset_asks_for_just_the_recorded_runs(name, tmp_path):
+    place = {} if name == "flow_rate" else {"device": "cpu"}
+    with (
+        mock.patch.object(ricl.experiments, "run_sweep", side_effect=InterruptedError) as sweep,
+        pytest.raises(InterruptedError),
+    ):
+        run_cells(code_cells(name, preset="paper", output_dir=str(tmp_path), **place))
+    path, runs = ricl.experiments.Store(tmp_path).path, ricl.load_records(ricl.recorded_results(name))
+    recorded = {path(run.config, run.engine) for run in runs.itertuples() if run.experiment == name}
+    assert {path(job.config, job.engine()) for job in sweep.call_args.args[0]} == recorded
+
+
 def conditions(runs, query):
     (tests,) = runs.query(query).tests
     return pd.DataFrame(tests)
