@@ -19,7 +19,7 @@ from sphinx.config import Config
 COLAB_BRANCH = "colab-notebooks"
 # Colab has Plotly, Matplotlib and SymPy, and needs no widgets. The extra "chapters" would upgrade them.
 _COLAB_EXTRAS = "data,images"
-_SET_UP = re.compile(r"\A%run .*\n")  # lets a check run alone, from a file that a download lacks
+_SET_UP = re.compile(r"\A%run .*\n+")  # lets a check run alone, from a file that a download lacks
 _RELATIVE_LINK = re.compile(r"\]\(([\w./]+\.(?:md|ipynb))")
 
 
