@@ -12,13 +12,13 @@ from ..theory.bayes import LEAST_VARIANCE, plug_in_rule
 from .features import Classes
 
 
-def linear_distances(episodes: Tokens, radius: float | None) -> np.ndarray:
+def linear_distances(episodes: Tokens, radius: float | None, moments: Moments | None = None) -> np.ndarray:
     """Each query's distance to its task's boundary, (T, M), or 0 if it is on the wrong side.
 
     The boundary passes through the midpoint of the context's class means. Its normal is the plug-in rule's for
-    `radius`, or with `radius=None` the nearest-mean rule's.
+    `radius`, or with `radius=None` the nearest-mean rule's. Rules that share a prompt can share its `moments`.
     """
-    moments = Moments.of(episodes.x, episodes.y)
+    moments = moments or Moments.of(episodes.x, episodes.y)
     rule = moments.rule(nearest_mean(moments) if radius is None else plug_in(moments, radius))
     return rule.radii(episodes.queries, episodes.labels).numpy(force=True)
 

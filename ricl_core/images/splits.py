@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 from torch import Tensor
 
+from ..linear.moments import Moments
 from ..linear.tokens import Tokens
 from .baselines import linear_distances
 from .episodes import held_out_episodes
@@ -49,8 +50,9 @@ def split_errors(
 ) -> Iterator[tuple[str, str, float, float]]:
     """For one seed's class split: each variant and baseline, with its clean and its robust error."""
     for variant, (episodes, radius) in _variants(subspace, protocol, epsilon, seed).items():
+        moments = Moments.of(episodes.x, episodes.y)
         for rule, made_for in (("nearest_mean", None), ("plug_in", radius)):
-            distances = linear_distances(episodes, made_for)
+            distances = linear_distances(episodes, made_for, moments)
             yield variant, rule, float(np.mean(distances <= 0)), float(np.mean(distances <= radius))
 
 

@@ -78,7 +78,7 @@ def sample_contexts(
         turn = torch.block_diag(axes, torch.ones(1, 1))
         parts = [(turn.T @ draw.matrices() @ turn, draw.queries @ axes) for draw in draws]
         return Contexts(*map(torch.cat, zip(*parts, strict=True)))
-    at_once = 1 + 2**21 // d**2  # tasks, since each needs a d × d factor
+    at_once = 1 + 2**20 // d**2  # tasks, since each needs a d × d factor
     compressed = (
         Draw._make((*few, draw.deviations)).compress(size)
         for draw in draws
