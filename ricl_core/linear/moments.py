@@ -59,7 +59,7 @@ class Moments:
         means = members @ residuals / sizes.clamp_min(1)
         for is_member, mean in zip(members.split(1, dim=-2), means.split(1, dim=-2), strict=True):
             residuals.addcmul_(is_member.mT, mean, value=-1)  # in place, since a table may fill the memory
-        residuals = residuals if present is None else residuals.where(present[..., None], 0)
+        residuals = residuals if present is None else residuals.mul_(present[..., None].double())
         return cls.between(
             first + means.where(sizes > 0, means.flip(-2)), _fewer_rows(residuals), sizes[..., 0]
         )
@@ -152,13 +152,16 @@ class Moments:
 
 def _fewer_rows(residuals: Tensor) -> Tensor:
     """d rows with the scatter of a far longer prompt, so that no later step needs a copy of that."""
-    if residuals.shape[-2] < 32 * residuals.shape[-1] or residuals.requires_grad:
+    if residuals.shape[-2] < 8 * residuals.shape[-1] or residuals.requires_grad:
         return residuals
     scatter = residuals.mT @ residuals
     lengths = scatter.diagonal(dim1=-2, dim2=-1).sqrt()[..., None, :]
     # Correlations, so that rounding in a large feature does not drown a small one.
-    shares, axes = torch.linalg.eigh((scatter / lengths / lengths.mT).nan_to_num(0, 0, 0))
-    return shares.clamp_min(0).sqrt()[..., None] * axes.mT * lengths
+    correlations = (scatter / lengths / lengths.mT).nan_to_num(0, 0, 0)
+    correlations.diagonal(dim1=-2, dim2=-1).add_(
+        1e-14 * scatter.shape[-1]
+    )  # rounding can make them indefinite
+    return torch.linalg.cholesky_ex(correlations, upper=True).L * lengths
 
 
 def nearest_mean(moments: Moments, radius: float = 0.0) -> Tensor:

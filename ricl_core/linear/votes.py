@@ -28,7 +28,8 @@ def moments_of_parts(x: Tensor, y: Tensor, parts: int) -> Moments:
     places = np.arange(K)[:, None] + np.arange(0, N, K)
     # A part that is one row short is padded with a row of its own, so that no other part's row can reach it.
     dealt = torch.as_tensor(np.random.default_rng(0).permutation(N)[np.where(places < N, places, places - K)])
-    moments = Moments.of(x[..., dealt, :], y[..., dealt], torch.as_tensor(places < N, device=x.device))
+    rows = x.index_select(-2, dealt.flatten().to(x.device)).unflatten(-2, dealt.shape)
+    moments = Moments.of(rows, y[..., dealt], torch.as_tensor(places < N, device=x.device))
 
     # The mean of n rows is off by a squared distance of tr Σ / n, so every query looks further from the smaller
     # class than it is. All parts share that bias, and no vote would average it away, so each takes it out.

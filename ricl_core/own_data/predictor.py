@@ -171,8 +171,8 @@ class Predictor:
     def predict(self, x: ArrayLike, altered: int = 0) -> Prediction:
         """The labels of rows x (..., d), and the radius within which each is certain to stay.
 
-        For a prompt in parts, the radius holds whatever replaces any ``altered`` demonstrations, labels included.
-        It is 0 where that cannot be promised. Demonstrations that are added or removed are not covered.
+        For a prompt in parts, the radius holds whatever finite rows, of either class, replace any ``altered``
+        demonstrations. It is 0 where that cannot be promised. Rows that are added or removed are not covered.
 
         >>> x = [[-3.0], [3.0]] * 50
         >>> model = pretrained().prompt(x, ["no", "yes"] * 50, radius=1, parts=5)
@@ -282,7 +282,12 @@ class Predictor:
             raise ValueError(f"x and y need shapes (N, d) and (N,); got {rows.shape} and {labels.shape}.")
         if (is_missing := pd.isna(labels)).any():
             raise ValueError(f"y needs a label for every row; got none at position {is_missing.argmax()}.")
-        present = tuple(np.unique(labels).tolist())
+        try:
+            present = tuple(np.unique(labels).tolist())
+        except TypeError as error:
+            raise ValueError(
+                f"y must hold labels of one type, such as all text; got {set(labels)!r:.80}."
+            ) from error
         classes = self.classes if set(present) <= set(self.classes) else present
         if len(classes) != 2 or (need_both and len(present) != 2):
             raise ValueError(

@@ -45,6 +45,14 @@ def test_the_moments_are_the_class_means_and_the_pooled_scatter_in_any_units(row
     assert moments.sizes.tolist() == [2 * rows / 3, rows / 3]
 
 
+def test_a_long_prompt_of_repeated_and_constant_columns_keeps_its_scatter():
+    x, y = prompt(6000, 2)
+    x = torch.cat([x @ torch.tensor(np.random.default_rng(1).normal(size=(2, 300))), 0 * x], dim=1)
+    moments = Moments.of(x, y)
+    assert len(moments.residuals) == 302
+    torch.testing.assert_close(moments.covariance, by_hand(x, y)[2], rtol=1e-9, atol=1e-10)
+
+
 @pytest.mark.parametrize("labels", ["both", "one"])
 def test_about_an_origin_they_give_the_papers_context(labels):
     x, y = prompt(30, 4)

@@ -251,6 +251,7 @@ def test_bad_calls_and_damaged_records_are_explained(table, saved, tmp_path):
         "must have 4 features": lambda: model.predict(x[:, :1]),
         "must be finite": lambda: model.predict(x * np.nan),
         "lacks.*'x3'": lambda: model.predict(pd.DataFrame(x[:, :3], columns=table.columns[:3])),
+        "labels of one type": lambda: model.prompt(x[:2], np.array([1, "n"], object)),
         "two classes; got 3": lambda: model.prompt(x[:3], [0, 1, 2]),
         "plug-in rule": lambda: ricl.load_model(saved[1]["plug_in_bayes", "standard"]).prompt(
             x, table.labels
