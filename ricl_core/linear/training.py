@@ -55,7 +55,7 @@ class Run:
         order: the Lanczos order of the training contexts.
         compression_error: the largest relative error of θ at that order, against the dense recursion.
         stopped: why that pass ended: ``converged``, ``out of steps``, ``separable tasks`` (every training
-            query is right, so the loss has no minimiser), or for Adam ``diverged``.
+            query is right, so the weights may grow without limit), or for Adam ``diverged``.
         warning: the text of the ``ShortfallWarning``, if the model ended far from what its prompts allow.
     """
 
