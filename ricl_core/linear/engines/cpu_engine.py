@@ -1,9 +1,10 @@
 """The CPU engine: Numba code for compression and training, on every core."""
 
 import math
+import os
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
+from functools import cache, partial
 
 import numba
 import numpy as np
@@ -23,6 +24,15 @@ _FASTMATH = {"contract", "reassoc"}
 _WORK_FOR_A_THREAD = 150_000  # blocks × layers × n³: about 0.2 ms, or a few times the cost of waking it
 
 
+@cache
+def workers(process: int) -> ThreadPoolExecutor:
+    """The threads of the process with this id, since a forked one inherits none.
+
+    They are kept, because each new thread may leave the C allocator with 64 MB more.
+    """
+    return ThreadPoolExecutor(THREADS)
+
+
 def compress(source: TaskSource, order: int) -> Iterator[Compressed]:
     """The source's tasks in order, a chunk at a time."""
 
@@ -35,11 +45,11 @@ def compress(source: TaskSource, order: int) -> Iterator[Compressed]:
         return [torch.from_numpy(output) for output in outputs]
 
     size = THREADS * max(1, 10_000 // (order * source.mixture.dimension))
-    with ThreadPoolExecutor(THREADS) as pool:
-        ahead = pool.map(compress_block, source.blocks[:size])
-        for start in source.blocks[::size]:
-            parts, ahead = ahead, pool.map(compress_block, source.blocks[start + size : start + 2 * size])
-            yield Compressed(*map(torch.cat, zip(*parts, strict=True)))
+    pool = workers(os.getpid())
+    ahead = pool.map(compress_block, source.blocks[:size])
+    for start in source.blocks[::size]:
+        parts, ahead = ahead, pool.map(compress_block, source.blocks[start + size : start + 2 * size])
+        yield Compressed(*map(torch.cat, zip(*parts, strict=True)))
 
 
 class Objective:

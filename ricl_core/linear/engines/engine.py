@@ -1,7 +1,7 @@
 """The three engines. Each compresses contexts, gives the loss of Eq. 6 with its gradient, and runs Adam."""
 
+import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from functools import lru_cache
@@ -119,8 +119,7 @@ class NumbaEngine(Engine):
         return cpu_engine.THREADS * each_thread + source.tasks * (48 * (order + 4) + 8 * depth)
 
     def map(self, function: Callable[[Tensor], Result], chunks: Iterable[Tensor]) -> Iterable[Result]:
-        with ThreadPoolExecutor(cpu_engine.THREADS) as pool:
-            yield from pool.map(function, chunks)
+        return cpu_engine.workers(os.getpid()).map(function, chunks)
 
     def active(self) -> AbstractContextManager[None]:
         # Beside Numba, torch does only small jobs. One thread keeps their rounding the same on any core count.
