@@ -23,7 +23,10 @@ _LARGEST = 1e60  # products of a few such values still fit in a float
 _FEW = 10  # up to this many values, such as 1, 2 and 3+, may be the names of categories
 _BLOCK = 2**20  # cells that are converted at once
 _KIND_OF_DTYPE = {"b": "truth", "i": "number", "u": "number", "f": "number"}
-_MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
+_MONTH = (
+    "(?:jan|feb|mar|apr|may|jun|jul|aug|sept?|oct|nov|dec"
+    "|january|february|march|april|june|july|august|september|october|november|december)"
+)
 _DATE = rf"\d{{1,4}}[-/.]\d\d?[-/.]\d+|\d{{4}}-\d\d$|\d\d?:\d\d|\d\d?[- ]{_MONTH}[- ]\d|{_MONTH}[- ]\d"
 _AMOUNT = r"[-+−(<>]?[$£€¥]?\s?[-−]?\d[\d.,'’\s]*(?:[%$£€¥)]|°?[a-zμ/]{1,7})?"  # with a unit or separator
 _NO_NAME = r"(?i:unnamed: [\d.]+|\s*)"  # a frame's index, saved once or twice
@@ -43,9 +46,8 @@ def as_frame(rows: Any) -> pd.DataFrame:
         rows = np.ma.asarray(rows, dtype=object)  # or one word would turn every number into text
     if isinstance(rows, pd.DataFrame) and not rows.empty:
         rows = rows.infer_objects() if any(dtype.kind == "O" for dtype in rows.dtypes) else rows
-        return (
-            rows.copy() if rows.size < _BLOCK else rows
-        )  # a copy joins the columns, which speeds up a wide table
+        # A copy joins the columns, which speeds up a wide table.
+        return rows.copy() if rows.size < _BLOCK else rows
     cells = require("sklearn.utils", "data").check_array(rows, dtype=None, ensure_all_finite=False)
     if np.ma.is_masked(rows):
         cells = np.where(np.ma.getmask(rows), np.nan, cells.astype(object))

@@ -89,6 +89,8 @@ def test_all_faults_are_reported_at_once(read, pets):
         (["None", "brick", "stone"], ["x=brick", "x=none", "x=stone"]),
         (["1.5", "-", "2.5"], ["x"]),
         (["3 Jan 2024", "4 Feb 2024"], []),
+        (["March 3, 2024", "Sept 4, 2024", "June 2024"], []),
+        (["Market 1", "Junior 2", "Decile 3"], ["x=decile 3", "x=junior 2", "x=market 1"]),
         ([f"PC {i}" if i % 4 == 0 else str(1000 + i) for i in range(120)], []),
         ([""], []),
         ([f"{1 + i % 31}{'ABCDEF'[i % 6]}" for i in range(120)], []),
