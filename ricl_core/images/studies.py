@@ -12,6 +12,7 @@ import torch
 from pydantic import Field
 
 from ..experiments.parameters import Count, Counts, Location, Parameters, Real
+from ..experiments.study_jobs import StudyJob
 from ..linear.runtime.devices import full_precision, resolve_device
 from ..linear.runtime.progress import progress_bar
 from ..linear.tokens import Tokens
@@ -38,32 +39,19 @@ class _Candidate(NamedTuple):
     kept: dict[str, Any]
 
 
-@dataclass(frozen=True)
-class SplitsJob:
+def _score_splits(base: ImageJob, config: dict[str, Any], _device: torch.device) -> dict[str, Any]:
     """Every split of one data set. `base` is Table 1's job for the first seed."""
-
-    base: ImageJob
-    seeds: list[int]
-
-    @property
-    def config(self) -> dict[str, Any]:
-        return self.base.config | {"experiment": "image_splits", "seeds": self.seeds}
-
-    def engine(self) -> str:
-        return "numpy-float64"
-
-    def run(self) -> dict[str, Any]:
-        protocol, epsilon = self.base.protocol, self.base.test_epsilon
-        subspace = Subspace(self.base.images(), protocol)
-        errors: dict[str, Any] = defaultdict(lambda: defaultdict(lambda: defaultdict(list)))
-        with progress_bar("splits", len(self.seeds), "split") as tick:
-            for seed in self.seeds:
-                for variant, rule, clean, robust in split_errors(subspace, protocol, epsilon, seed):
-                    errors[variant][rule]["clean_error"].append(round(clean, 5))
-                    errors[variant][rule]["robust_error"].append(round(robust, 5))
-                tick()
-        means = {name: np.mean(values) for name, values in errors["protocol"]["nearest_mean"].items()}
-        return {"metrics": means, "splits": errors}
+    protocol, epsilon = base.protocol, base.test_epsilon
+    subspace = Subspace(base.images(), protocol)
+    errors: dict[str, Any] = defaultdict(lambda: defaultdict(lambda: defaultdict(list)))
+    with progress_bar("splits", len(config["seeds"]), "split") as tick:
+        for seed in config["seeds"]:
+            for variant, rule, clean, robust in split_errors(subspace, protocol, epsilon, seed):
+                errors[variant][rule]["clean_error"].append(round(clean, 5))
+                errors[variant][rule]["robust_error"].append(round(robust, 5))
+            tick()
+    means = {name: np.mean(values) for name, values in errors["protocol"]["nearest_mean"].items()}
+    return {"metrics": means, "splits": errors}
 
 
 @dataclass(frozen=True)
@@ -194,8 +182,10 @@ class SplitsParameters(_StudyParameters):
 
     presets: ClassVar = {"quick": {"seeds": 10}, "paper": {"seeds": 100}}
 
-    def jobs(self) -> list[SplitsJob]:
-        return [SplitsJob(self.table_1.jobs()[0], self.seeds)]
+    def jobs(self) -> list[StudyJob]:
+        base = self.table_1.jobs()[0]
+        config = base.config | {"experiment": "image_splits", "seeds": self.seeds}
+        return [StudyJob(partial(_score_splits, base), config, runs_on="numpy-float64")]
 
 
 class CertifiedParameters(_StudyParameters):
