@@ -6,9 +6,8 @@ import torch
 from numpy.typing import ArrayLike
 from torch import Tensor
 
-from ..theory import GaussianMixture
 from ..theory.checks import whole_number
-from ..theory.mixture import checked_mixture
+from ..theory.mixture import GaussianMixture, checked_mixture
 from .lanczos import context_matrices, lanczos
 from .runtime.memory import require_memory
 from .sampling import Draw, TaskSource

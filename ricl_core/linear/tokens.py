@@ -9,9 +9,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ..theory import GaussianMixture
 from ..theory.checks import Array, whole_number
-from ..theory.mixture import checked_mixture
+from ..theory.mixture import GaussianMixture, checked_mixture
 from .runtime.memory import require_memory
 from .streams import stream
 from .tensors import as_tensor, check_labels

@@ -80,10 +80,8 @@ def fit_rows(features: Array, signs: Array, training: np.ndarray, standardise: b
     # Asked for first, since the limit on threads covers only libraries that have been loaded.
     shrinkage_of = require("sklearn.covariance", "data").ledoit_wolf_shrinkage
     x, y = features[training].astype(float, copy=False), signs[training]
-    with (
-        threadpool_limits(1),
-        torch_threads(1),
-    ):  # the mixture is part of a run's identity, so its bits must repeat
+    # The mixture is part of a run's identity, so its bits must repeat.
+    with threadpool_limits(1), torch_threads(1):
         scale = chosen_units(torch.from_numpy(x), None, bool(standardise)).numpy() * np.ones(x.shape[1])
         x /= scale
         moments = Moments.of(torch.from_numpy(x), y)

@@ -249,8 +249,15 @@ class Predictor:
             torch.as_tensor(field).squeeze(0).numpy()[()]  # one part has no axis of its own
             for field in (rules.centre * scale, rules.normal, rules.threshold)
         )
-        told = replace(self, scale=scale.numpy()[()], radius=radius, keeps_radius=given is not None)
-        return replace(told, centre=centre, direction=direction, threshold=threshold)
+        return replace(
+            self,
+            centre=centre,
+            scale=scale.numpy()[()],
+            direction=direction,
+            threshold=threshold,
+            radius=radius,
+            keeps_radius=given is not None,
+        )
 
     def _prompted_as_trained(self, points: Array, signs: Array, recentre: bool) -> Self:
         assert self.transformer is not None
