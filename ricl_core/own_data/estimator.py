@@ -15,6 +15,7 @@ from ..extras import require
 from ..linear.moments import Moments
 from ..linear.pretrained import shipped_model
 from ..linear.rules import LinearRule
+from ..linear.runtime.devices import threads_for_table
 from ..theory.checks import Array
 from .columns import as_frame, places_of
 from .encoder import encode, feature_names, learn_encoder, sources
@@ -88,7 +89,9 @@ class InContextClassifier(ClassifierMixin, BaseEstimator):
     def fit(self, X: ArrayLike | pd.DataFrame, y: ArrayLike) -> Self:
         """Read rows X and their labels y as demonstrations."""
         fitted = copy.copy(self)  # so that a call that raises changes nothing
-        fitted._fit(X, y)
+        table = as_frame(X)
+        with threads_for_table(table.size):
+            fitted._fit(X, table, y)
         self.__dict__ = fitted.__dict__
         return self
 
@@ -131,8 +134,7 @@ class InContextClassifier(ClassifierMixin, BaseEstimator):
         earlier = {"_units": state.get("scale_"), "_log_odds": state.get("_pairs"), "_names": None}
         super().__setstate__(earlier | state if "coef_" in state else state)
 
-    def _fit(self, X: Any, y: Any) -> None:
-        table = as_frame(X)
+    def _fit(self, X: Any, table: pd.DataFrame, y: Any) -> None:
         validate_data(self, X, y, skip_check_array=True)
         self._names = list(X.columns) if isinstance(X, pd.DataFrame) else None
         self.classes_, codes = _classes(table, y)

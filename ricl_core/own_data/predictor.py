@@ -18,6 +18,7 @@ from ..linear.model import LinearTransformer
 from ..linear.moments import Moments
 from ..linear.pretrained import PretrainedTransformer, shipped_model
 from ..linear.rules import LinearRule
+from ..linear.runtime.devices import threads_for_table
 from ..linear.tensors import append_queries, as_tensor, context_tokens
 from ..linear.votes import moments_of_parts, vote
 from ..theory import GaussianMixture
@@ -242,7 +243,8 @@ class Predictor:
         self, points: Array, signs: Array, radius: float | None, standardise: bool | None
     ) -> Self:
         x, y = torch.from_numpy(points), torch.from_numpy(signs)
-        scale, given, moments, rules = self._read(x, y, radius, standardise)
+        with threads_for_table(points.size):
+            scale, given, moments, rules = self._read(x, y, radius, standardise)
         # A bad row could bring the class means together, so a vote refuses no radius.
         radius = admissible_radius(given, float(moments.half_gap.norm())) if self.parts == 1 else given
         centre, direction, threshold = (
@@ -280,7 +282,8 @@ class Predictor:
     def _vote(self, x: ArrayLike, altered: int = 0) -> list[Array]:
         rules = self._rules()
         rows = self._rows(x, d := rules.normal.shape[-1])
-        answers = vote(rules, torch.from_numpy(rows.reshape(-1, d)), altered)
+        with threads_for_table(rows.size):
+            answers = vote(rules, torch.from_numpy(rows.reshape(-1, d)), altered)
         return [answer.numpy().reshape(rows.shape[:-1])[()] for answer in answers]
 
     def _classes(self, labels: np.ndarray, rows: Array, need_both: bool) -> tuple[Any, np.ndarray]:

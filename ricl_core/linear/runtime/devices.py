@@ -5,7 +5,7 @@ import shutil
 import subprocess
 import warnings
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from functools import cache
 
 import torch
@@ -126,3 +126,8 @@ def torch_threads(count: int) -> Iterator[None]:
         yield
     finally:
         torch.set_num_threads(before)
+
+
+def threads_for_table(cells: int) -> AbstractContextManager[None]:
+    """A small table gets one of torch's threads. More would wait milliseconds for NumPy's, which spin when idle."""
+    return torch_threads(1 if cells < 2_000_000 else torch.get_num_threads())
