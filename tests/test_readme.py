@@ -11,7 +11,7 @@ README = (ROOT / "README.md").read_text(encoding="utf-8")
 # A number with its deviation or its unit. The name of a table, a theorem or a card is no figure.
 FIGURE = re.compile(r"(?<![\w.,/-])\d+(?:[.,]\d+)*(?: ± [\d.]*\d| (?:s|min|GB|times|points)\b)?(?![\w/])")
 NAME = re.compile(r"(?:Table|Theorem|Figures?|Chapter|Zen) [\d.]+|`[^`]*`|\]\([^)]*\)")
-SECTIONS = ("Pretrain once, prompt with any table", "Budgets", "What we found")
+SECTIONS = ("Pretrain once, prompt with any table", "Budgets", "On one GPU", "What we found")
 
 
 def text_of(page):
@@ -63,4 +63,4 @@ def test_every_figure_stands_on_a_page_that_its_section_links_to():
     ],
 )
 def test_a_figure_that_drifts_is_found(before, figure):
-    assert strays(re.sub(f"({before}{figure})", r"\g<1>7", README))
+    assert strays(re.sub(f"({before}{figure})", r"\g<1>7", README)) - strays(README)
