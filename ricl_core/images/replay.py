@@ -8,7 +8,7 @@ from torch.nn.utils import parameters_to_vector
 
 from ..linear.runtime.devices import first_line, warn_once
 
-_TOLERANCE = 0.01  # of the weights' movement; a replay that misses its new inputs is off by tens of percent
+_TOLERANCE = 0.01  # of the weights' movement, in case a library rounds differently inside a graph
 
 
 class Replayer:
