@@ -14,7 +14,8 @@ from tests.support import ROOT
 
 def planned_installs(*variables):
     command = ["make", "--dry-run", "--always-make", "quick", f"RUN={sys.executable} -m", *variables]
-    lines = subprocess.check_output(command, cwd=ROOT, encoding="utf-8").splitlines()
+    unaffected = os.environ | {"MAKEFLAGS": ""}  # by the variables of a make that is running these tests
+    lines = subprocess.check_output(command, cwd=ROOT, env=unaffected, encoding="utf-8").splitlines()
     return [shlex.split(line) for line in lines if " pip install " in line]
 
 
