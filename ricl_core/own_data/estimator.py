@@ -20,7 +20,7 @@ from ..theory.checks import Array
 from .columns import as_frame, places_of
 from .encoder import encode, feature_names, learn_encoder, sources
 from .fit import admissible_radius, chosen_units, fit_rows
-from .pairs import Pairs, half_gaps, moments_of_pairs
+from .pairs import Pairs, half_gaps, moments_of_classes, moments_of_pairs
 from .prompts import trained_boundary
 from .table import MAX_FEATURES
 from .temperature import fitted_temperature
@@ -146,13 +146,14 @@ class InContextClassifier(ClassifierMixin, BaseEstimator):
         self._units = chosen_units(torch.from_numpy(points), self.radius, self.standardise).numpy()
         points /= self._units
 
-        gaps = half_gaps(points, codes)  # a pair with equal means gets no boundary, and so is left out
+        classes = moments_of_classes(points, codes)
+        gaps = half_gaps(classes)  # a pair with equal means gets no boundary, and so is left out
         self.radius_ = admissible_radius(self.radius, min(gaps.values(), default=0))
         named = {name: getattr(self, name) for name in _TRAINING if getattr(self, name) is not None}
         self.runs_, self._trained = dict[Any, Any](), dict[Any, Any]()
         for pair in gaps if named else ():
             self._train(pair, *_rows_of(pair, points, codes), _TRAINING | named)
-        self._pairs, self._log_odds = self._read(points, codes)
+        self._pairs, self._log_odds = self._read(points, codes, classes)
         self.temperature_ = fitted_temperature(self._read, self._pairs, points, codes)
         self._line_up(table.columns, places)
         del self._trained  # its mixtures are d × d, and only a new prompt needs them
@@ -169,8 +170,8 @@ class InContextClassifier(ClassifierMixin, BaseEstimator):
         self.scale_[places] = self._units
         self.coef_[:, places] = self._pairs.normals[later, earlier] / self._units
 
-    def _read(self, points: Array, codes: np.ndarray) -> tuple[Pairs, Pairs]:
-        """The distances and the log-odds that these rows give as a prompt."""
+    def _read(self, points: Array, codes: np.ndarray, classes: list[Moments]) -> tuple[Pairs, Pairs]:
+        """The distances and the log-odds that these rows give as a prompt, from their classes' moments."""
 
         def rule(pairs: np.ndarray, moments: Moments) -> LinearRule:
             if not self._trained:
@@ -183,7 +184,7 @@ class InContextClassifier(ClassifierMixin, BaseEstimator):
                     normals[place], _ = trained_boundary(centred, signs, *self._trained[pair])
             return moments.rule(torch.from_numpy(normals), self.priors)
 
-        rules = ((pairs, rule(pairs, moments)) for pairs, moments in moments_of_pairs(points, codes))
+        rules = ((pairs, rule(pairs, moments)) for pairs, moments in moments_of_pairs(classes))
         return Pairs.of(rules, len(self.classes_), points.shape[1])
 
     def _train(self, pair: tuple[int, ...], rows: Array, signs: Array, settings: dict[str, Any]) -> None:

@@ -18,10 +18,14 @@ from ..theory.checks import Array
 _NUMBERS_AT_ONCE = 2**20
 
 
-def moments_of_pairs(points: Array, codes: np.ndarray) -> Iterator[tuple[np.ndarray, Moments]]:
-    """Every pair of classes, as (n, 2) codes with the earlier first, and its moments. They come a few at a time."""
+def moments_of_classes(points: Array, codes: np.ndarray) -> list[Moments]:
+    """Each class's rows as a prompt of one class. This is the only pass over the rows that the pairs need."""
     members = (torch.from_numpy(points[codes == code]) for code in range(codes.max() + 1))
-    classes = [Moments.of(rows, torch.ones(len(rows))) for rows in members]
+    return [Moments.of(rows, torch.ones(len(rows))) for rows in members]
+
+
+def moments_of_pairs(classes: list[Moments]) -> Iterator[tuple[np.ndarray, Moments]]:
+    """Every pair of classes, as (n, 2) codes with the earlier first, and its moments. They come a few at a time."""
     means, sizes = torch.stack([own.centre for own in classes]), torch.stack([own.rows for own in classes])
     residuals = pad_sequence([own.residuals for own in classes], batch_first=True)
     pairs = np.array(list(combinations(range(len(classes)), 2)))
@@ -34,11 +38,11 @@ def moments_of_pairs(points: Array, codes: np.ndarray) -> Iterator[tuple[np.ndar
         )
 
 
-def half_gaps(points: Array, codes: np.ndarray) -> dict[tuple[int, ...], float]:
+def half_gaps(classes: list[Moments]) -> dict[tuple[int, ...], float]:
     """‖m‖ of each pair of classes whose means differ."""
     return {
         tuple(pair): length
-        for pairs, moments in moments_of_pairs(points, codes)
+        for pairs, moments in moments_of_pairs(classes)
         for pair, length in zip(pairs.tolist(), moments.half_gap.norm(dim=-1).tolist(), strict=True)
         if length
     }

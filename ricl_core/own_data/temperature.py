@@ -6,14 +6,18 @@ from collections.abc import Callable
 import numpy as np
 from scipy.optimize import minimize_scalar
 
+from ..linear.moments import Moments
 from ..theory.checks import Array
-from .pairs import Pairs
+from .pairs import Pairs, moments_of_classes
 
 _ENOUGH, _PLENTY = 300, 2000  # held-out rows
 
 
 def fitted_temperature(
-    read: Callable[[Array, np.ndarray], tuple[Pairs, Pairs]], pairs: Pairs, points: Array, codes: np.ndarray
+    read: Callable[[Array, np.ndarray, list[Moments]], tuple[Pairs, Pairs]],
+    pairs: Pairs,
+    points: Array,
+    codes: np.ndarray,
 ) -> float:
     """The divisor of the log-odds with the least log loss over three folds, or one fold of a long prompt.
 
@@ -26,7 +30,12 @@ def fitted_temperature(
     turns = np.argsort(order[np.argsort(codes[order], kind="stable")])
     folds, can_spare = max(3, len(codes) // _PLENTY), np.bincount(codes)[codes] > 1
     held_out = [can_spare & (turns % folds == fold) for fold in range(3 if len(codes) < 3 * _ENOUGH else 1)]
-    logits = np.vstack([read(points[~rows], codes[~rows])[1].scores(points[rows]) for rows in held_out])
+
+    def log_odds(rows: np.ndarray) -> Array:
+        prompt = points[~rows], codes[~rows]
+        return read(*prompt, moments_of_classes(*prompt))[1].scores(points[rows])
+
+    logits = np.vstack([log_odds(rows) for rows in held_out])
     is_right = np.eye(logits.shape[1], dtype=bool)[np.concatenate([codes[rows] for rows in held_out])]
 
     def loss(log_temperature: float) -> float:
