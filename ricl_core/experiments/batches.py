@@ -25,10 +25,10 @@ def batches(jobs: Batch, engines: dict[int, str], workers: int) -> list[Batch]:
     most = min(_MOST_RUNS, math.ceil(len(jobs) / max(1, workers)))
     groups: list[Batch] = []
     latest: dict[object, dict[int, Any]] = {}
-    for tests in models.values():
+    for model, tests in models.items():
         index, job = next(iter(tests.items()))
-        # BFGS chooses each step on the host.
-        if not _model_of(job) or job.optimiser != "adam" or engines[index] != FUSED:
+        # A job of another kind is filed under its index. BFGS chooses each step on the host.
+        if model == index or job.optimiser != "adam" or engines[index] != FUSED:
             groups.append(tests)
             continue
         kind = job.device, job.depth, job.steps

@@ -158,9 +158,8 @@ def _fewer_rows(residuals: Tensor) -> Tensor:
     lengths = scatter.diagonal(dim1=-2, dim2=-1).sqrt()[..., None, :]
     # Correlations, so that rounding in a large feature does not drown a small one.
     correlations = (scatter / lengths / lengths.mT).nan_to_num(0, 0, 0)
-    correlations.diagonal(dim1=-2, dim2=-1).add_(
-        1e-14 * scatter.shape[-1]
-    )  # rounding can make them indefinite
+    # Rounding can make them indefinite.
+    correlations.diagonal(dim1=-2, dim2=-1).add_(1e-14 * scatter.shape[-1])
     return torch.linalg.cholesky_ex(correlations, upper=True).L * lengths
 
 

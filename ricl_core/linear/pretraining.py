@@ -69,9 +69,8 @@ def stable_layers(free: Tensor) -> Tensor:
     for n, (shape, length) in enumerate(free):
         step = 2 * length.sigmoid() / top
         if n in _GATES:
-            gamma = (
-                shape.exp() - 1 / 3
-            )  # so that the gain on the labels, between 1 and 1 + γ, stays above 2/3
+            # The gain on the labels lies between 1 and 1 + γ, so this keeps it above 2/3.
+            gamma = shape.exp() - 1 / 3
             layers.append((zero, one, -step * (1 + gamma.clamp(max=0)), gamma / labels))
             labels = labels * (1 + gamma) ** 2
         else:

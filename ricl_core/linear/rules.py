@@ -41,7 +41,6 @@ class LinearRule:
 def unit(directions: Tensor) -> Tensor:
     """Directions (..., d) with length one, or zeros for any that has vanished or overflowed."""
     directions = directions.where(directions.isfinite().all(dim=-1, keepdim=True), 0)
-    largest = (
-        directions.detach().abs().amax(dim=-1, keepdim=True)
-    )  # a square could overflow, or round to zero
+    # Scaled first, since a square could overflow or round to zero.
+    largest = directions.detach().abs().amax(dim=-1, keepdim=True)
     return nn.functional.normalize(directions / largest.where(largest > 0, 1), dim=-1)
