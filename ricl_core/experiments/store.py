@@ -17,7 +17,7 @@ def algorithm(config: dict[str, Any]) -> int:
     """The version of what a run computes. Raise it for the runs that a change alters, so that they are not reused."""
     # `train` gives BFGS a second start. The study on images, which has a dataset, does not call it.
     is_bfgs = config["method"] == "transformer" and config.get("optimiser") == "bfgs"
-    return 2 if is_bfgs and "dataset" not in config else 1
+    return 2 if (is_bfgs and "dataset" not in config) or config["method"] == "vote" else 1
 
 
 class Store:

@@ -18,4 +18,4 @@ from .rules import LinearRule as LinearRule
 from .scoring.pgd import pgd as pgd
 from .tokens import Tokens as Tokens, sample_tokens as sample_tokens
 from .training import Checkpoint as Checkpoint, Run as Run, train as train
-from .votes import moments_of_parts as moments_of_parts, vote as vote
+from .votes import moments_of_parts as moments_of_parts, radius_of_parts as radius_of_parts, vote as vote

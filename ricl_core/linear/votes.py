@@ -14,7 +14,7 @@ from .rules import LinearRule
 def moments_of_parts(x: Tensor, y: Tensor, parts: int) -> Moments:
     """Deal rows (..., N, d) into K parts, by a shuffle that depends on N alone. The moments are (..., K, d).
 
-    With K > 1, each centre is moved along m to allow for the noise in the means of few rows.
+    With K > 1, each centre and each m allow for the noise in the means of few rows.
     """
     N, K = x.shape[-2], whole_number("parts", parts)
     if K == 1:
@@ -25,18 +25,32 @@ def moments_of_parts(x: Tensor, y: Tensor, parts: int) -> Moments:
         raise ValueError(
             f"Each part needs two rows, so {N:,} cannot fill {K:,}. Use fewer parts or more rows."
         )
-    places = np.arange(K)[:, None] + np.arange(0, N, K)
+    # Each run of K rows gives one to each part, so a table that is sorted by class is shared out evenly.
+    places = np.random.default_rng(0).permuted(np.arange(N + -N % K).reshape(-1, K), axis=1).T
     # A part that is one row short is padded with a row of its own, so that no other part's row can reach it.
-    dealt = torch.as_tensor(np.random.default_rng(0).permutation(N)[np.where(places < N, places, places - K)])
+    dealt = torch.as_tensor(np.where(places < N, places, places[:, :1]))
     rows = x.index_select(-2, dealt.flatten().to(x.device)).unflatten(-2, dealt.shape)
     moments = Moments.of(rows, y[..., dealt], torch.as_tensor(places < N, device=x.device))
 
-    # The mean of n rows is off by a squared distance of tr Σ / n, so every query looks further from the smaller
-    # class than it is. All parts share that bias, and no vote would average it away, so each takes it out.
-    excess = moments.variances.sum(dim=-1, keepdim=True) * (1 / moments.sizes.clamp_min(1)).diff(dim=-1)
-    squared_gap = 4 * moments.half_gap.square().sum(dim=-1, keepdim=True)
-    share_of_m = (excess / squared_gap.where(squared_gap > 0, 1)).clamp(-1, 1)
-    return replace(moments, centre=moments.centre - share_of_m * moments.half_gap)
+    # The smaller class has the noisier mean, so every query looks further from it than it is.
+    # All parts share that bias, and no vote would average it away, so each takes it out.
+    imbalance = moments.sizes.diff(dim=-1) / moments.rows[..., None]
+    shift = imbalance * _noise_share(moments)[..., None] * moments.half_gap
+    # An entry of m is shrunk as far as it could be noise, and so halved if it equals its standard error.
+    squares, noise = moments.half_gap.square(), _squared_errors(moments)
+    half_gap = moments.half_gap * (squares / (squares + noise).where(squares > 0, 1))
+    return replace(moments, centre=moments.centre + shift, half_gap=half_gap)
+
+
+def radius_of_parts(moments: Moments, radius: float) -> Tensor | float:
+    """The attack that each of K parts should expect, (..., K). A single prompt expects ``radius`` itself.
+
+    A certificate rests on the weaker parts, so it gains when they agree, and a stronger ridge makes them agree.
+    The noisier a part's m, the longer its radius, up to four times. Long parts tend to ``radius``.
+    """
+    if moments.half_gap.shape[-2] == 1:
+        return radius
+    return radius * (1 + 3 * _noise_share(moments).sqrt())  # the 3 was chosen on real tables
 
 
 def vote(rules: LinearRule, points: Tensor, altered: int = 0) -> tuple[Tensor, Tensor]:
@@ -58,3 +72,19 @@ def vote(rules: LinearRule, points: Tensor, altered: int = 0) -> tuple[Tensor, T
     needed = (is_voting.sum(dim=-2, keepdim=True) + 1 + (median > 0)) // 2
     radii = towards_answer.gather(-2, needed.clamp_min(1) + int(altered) - 1).clamp_min(0)
     return median[..., 0, :], radii[..., 0, :]
+
+
+def _squared_errors(moments: Moments) -> Tensor:
+    """The squared standard error of each entry of m, (..., d)."""
+    return moments.variances * (1 / moments.sizes.clamp_min(1)).sum(dim=-1, keepdim=True) / 4
+
+
+def _noise_share(moments: Moments) -> Tensor:
+    """The share of ‖m‖² that noise in the class means would explain, (...).
+
+    Each feature counts in its own spread, or one loud feature would pass the others' signal off as noise.
+    """
+    squares = moments.half_gap.square()
+    spreads = (squares + moments.variances).where(squares + moments.variances > 0, 1)
+    noise, total = ((each / spreads).sum(dim=-1) for each in (_squared_errors(moments), squares))
+    return (noise / total.clamp_min(1e-30)).clamp(1e-30, 1)  # at zero, a square root has no gradient

@@ -20,7 +20,7 @@ from ..linear.pretrained import PretrainedTransformer, shipped_model
 from ..linear.rules import LinearRule
 from ..linear.runtime.devices import threads_for_table
 from ..linear.tensors import append_queries, as_tensor, context_tokens
-from ..linear.votes import moments_of_parts, vote
+from ..linear.votes import moments_of_parts, radius_of_parts, vote
 from ..theory import GaussianMixture
 from ..theory.checks import Array, finite_array, real_number
 from .columns import places_of
@@ -235,8 +235,8 @@ class Predictor:
             )
         moments = moments_of_parts(x / torch.atleast_1d(scale)[..., None, :], y, self.parts)
         default = DEFAULT_REACH * moments.half_gap.norm(dim=-1)
-        normals = self.transformer.read(moments, default if radius is None else real_number("radius", radius))
-        return scale, radius, moments, moments.rule(normals, self.priors)
+        expected = default if radius is None else radius_of_parts(moments, real_number("radius", radius))
+        return scale, radius, moments, moments.rule(self.transformer.read(moments, expected), self.priors)
 
     @torch.inference_mode()
     def _prompted_as_pretrained(

@@ -58,7 +58,8 @@ def best_moves(model, query, label, radius):
 @pytest.mark.filterwarnings("ignore:The model overflowed")
 @pytest.mark.parametrize("priors", ["data", "equal"])
 @pytest.mark.parametrize(
-    ("seed", "rows", "d", "parts"), [(0, 61, 2, 5), (1, 23, 3, 7), (2, 40, 12, 5), (3, 150, 1, 3)]
+    ("seed", "rows", "d", "parts"),
+    [(0, 61, 2, 5), (1, 23, 3, 7), (2, 40, 12, 5), (3, 150, 1, 3), (3, 15, 2, 7)],
 )
 def test_no_replacement_with_any_move_changes_a_certified_label(seed, rows, d, parts, priors):
     x, y, queries = task(seed, rows, d)
@@ -87,7 +88,7 @@ def test_no_replacement_with_any_move_changes_a_certified_label(seed, rows, d, p
     assert turned >= 3  # so the search does break the radius that allows for no bad row
 
 
-@pytest.mark.parametrize(("rows", "parts", "altered"), [(60, 5, 0), (60, 5, 1), (60, 5, 2), (19, 7, 1)])
+@pytest.mark.parametrize(("rows", "parts", "altered"), [(60, 5, 0), (60, 5, 1), (60, 5, 2), (15, 7, 1)])
 def test_on_a_line_the_radius_is_tight(rows, parts, altered):
     x, y, queries = task(4, rows, 1)
     clean, dealt = MODEL.prompt(x, y, radius=0.1, parts=parts, priors="equal"), members(rows, parts)
@@ -119,11 +120,41 @@ def test_a_row_reaches_only_its_own_part(size):
             assert np.flatnonzero(changed).tolist() == [part]
 
 
-def test_each_part_reads_its_own_rows_and_the_radius_is_the_one_that_the_proof_names():
+def test_neither_sorted_nor_periodic_labels_gather_a_class_in_a_few_parts():
+    dealt = members(500, 11)
+    assert [np.sum(own < 22) for own in dealt] == [2] * 11
+    assert max(np.mean(own % 11 == 0) for own in dealt) < 0.25
+
+
+def test_a_part_allows_for_the_noise_in_its_own_rows():
+    x, y, _ = task(1, 53, 3)
+    model = MODEL.prompt(x, y, radius=0.1, parts=5, priors="equal")
+    for part, own in enumerate(members(53, 5)):
+        high, low = (x[own][y[own] == sign] for sign in (1, -1))
+        m = (high.mean(0) - low.mean(0)) / 2
+        variances = (len(high) * high.var(0) + len(low) * low.var(0)) / len(own)
+        errors = variances * (1 / len(high) + 1 / len(low)) / 4
+        shrunk = m**3 / (m**2 + errors)
+        before, after = (
+            np.sum(errors / (gap**2 + variances)) / np.sum(gap**2 / (gap**2 + variances))
+            for gap in (m, shrunk)
+        )
+        centre = low.mean(0) + m + before * m * (len(high) - len(low)) / len(own)
+        rows = x[own] + y[own, None] * (shrunk - m)
+        alone = MODEL.prompt(rows, y[own], radius=0.1 * (1 + 3 * after**0.5))
+        np.testing.assert_allclose(model.centre[part], centre)
+        np.testing.assert_allclose(model.direction[part], alone.direction)
+
+
+def test_long_parts_read_as_single_prompts_do():
+    x, y, _ = task(0, 60_000, 3)
+    voting, single = (MODEL.prompt(x, y, radius=0.3, parts=parts) for parts in (3, 1))
+    assert (voting.direction @ single.direction > 0.999).all()
+
+
+def test_the_radius_is_the_one_that_the_proof_names():
     x, y, queries = task(1, 53, 3)
     model = MODEL.prompt(x, y, radius=0.1, parts=5)
-    alone = [MODEL.prompt(x[own], y[own], radius=0.1).direction for own in members(53, 5)]
-    np.testing.assert_allclose(model.direction, alone)
     scores = np.transpose([part_scores(model, query) for query in queries])
     np.testing.assert_allclose(model.scores(queries), np.median(scores, axis=0))
     labels, radii = model.predict(queries, altered=1)
@@ -136,6 +167,38 @@ def test_with_equal_priors_short_parts_do_not_lose_the_smaller_class():
     x, queries = (0.15 * signs[:, None] + random.normal(size=(len(signs), 50)) for signs in (y, labels))
     is_right = MODEL.prompt(x, y, radius=0.5, priors="equal", parts=11).predict(queries).labels == labels
     assert is_right[labels > 0].mean() > 0.7 and is_right[labels < 0].mean() > 0.7
+
+
+@pytest.mark.parametrize("priors", ["data", "equal"])
+def test_a_loud_feature_that_says_nothing_does_not_move_the_boundaries(priors):
+    random = np.random.default_rng(0)
+    y, labels = np.where(np.arange(2200) < 220, 1, -1), np.resize([1, -1], 4000)
+    x, queries = (
+        signs[:, None] * [1.5, 0] + random.normal(size=(len(signs), 2)) * [1, 1e4] for signs in (y, labels)
+    )
+    voting, single = (MODEL.prompt(x, y, radius=0.1, priors=priors, parts=parts) for parts in (11, 1))
+    assert np.mean(voting.predict(queries).labels == single.predict(queries).labels) > 0.97
+
+
+def test_short_parts_certify_more_than_the_same_rows_would_as_plain_prompts():
+    random = np.random.default_rng(0)
+    mixing, mean = random.normal(size=(20, 20)) / 20**0.5, np.full(20, 0.25)
+    y, labels = np.resize([1, -1], 330), np.resize([1, -1], 4000)
+    x, queries = (signs[:, None] * mean + random.normal(size=(len(signs), 20)) for signs in (y, labels))
+    x, queries, radius = x @ mixing, queries @ mixing, 0.2 * np.linalg.norm(mean @ mixing)
+    answers, radii = MODEL.prompt(x, y, radius=radius, priors="equal", parts=11).predict(queries, altered=1)
+    plain = [MODEL.prompt(x[own], y[own], radius=radius, priors="equal") for own in members(330, 11)]
+    safe_votes = sum(labels * part.scores(queries) > radius for part in plain)
+    assert np.mean((answers == labels) & (radii > radius)) > np.mean(safe_votes >= 7) + 0.01
+
+
+def test_a_constant_feature_and_parts_of_one_class_leave_the_gradient_finite():
+    x, y, queries = (torch.tensor(part) for part in task(1, 14, 3))
+    x[:, 0] = 2
+    assert not moments_of_parts(x, y, 7).sizes.all()
+    scores = MODEL(x.requires_grad_(), y, queries, radius=0.1, parts=7)
+    (gradient,) = torch.autograd.grad(scores.sum(), x)
+    assert gradient.isfinite().all() and gradient.any()
 
 
 @pytest.mark.parametrize(
