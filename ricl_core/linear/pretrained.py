@@ -48,12 +48,11 @@ class PretrainedTransformer(LinearTransformer):
         if (squares <= loudest**2).all():
             return as_given
 
-        deviations = squares.where(squares > 0, torch.inf).sqrt()  # a constant feature stays out
-        units = deviations.maximum(loudest) / loudest.where(
-            loudest > 0, 1
-        )  # with no attack, these standardise
+        deviations = squares.where(squares > 0, 1).sqrt()
+        # With no attack, these standardise.
+        units = deviations.maximum(loudest) / loudest.where(loudest > 0, 1)
         quiet = replace(moments, half_gap=m / units, residuals=moments.residuals / units[..., None, :])
-        turned_down = unit(quiet.in_span(read_once) / units)
+        turned_down = unit(quiet.in_span(read_once).where(squares > 0, 0) / units)
         (gap, spread), (new_gap, new_spread) = moments.along(as_given), moments.along(turned_down)
         has_better_z_score = (new_gap - radius) * spread > (gap - radius) * new_spread
         return turned_down.where(has_better_z_score[..., None], as_given)

@@ -46,11 +46,11 @@ def radius_of_parts(moments: Moments, radius: float) -> Tensor | float:
     """The attack that each of K parts should expect, (..., K). A single prompt expects ``radius`` itself.
 
     A certificate rests on the weaker parts, so it gains when they agree, and a stronger ridge makes them agree.
-    The noisier a part's m, the longer its radius, up to four times. Long parts tend to ``radius``.
+    The noisier a part's m, the longer its radius, up to seven times. Long parts tend to ``radius``.
     """
     if moments.half_gap.shape[-2] == 1:
         return radius
-    return radius * (1 + 3 * _noise_share(moments).sqrt())  # the 3 was chosen on real tables
+    return radius * (1 + 6 * _noise_share(moments))  # the 6 was chosen on real tables and synthetic tasks
 
 
 def vote(rules: LinearRule, points: Tensor, altered: int = 0) -> tuple[Tensor, Tensor]:
@@ -87,4 +87,4 @@ def _noise_share(moments: Moments) -> Tensor:
     squares = moments.half_gap.square()
     spreads = (squares + moments.variances).where(squares + moments.variances > 0, 1)
     noise, total = ((each / spreads).sum(dim=-1) for each in (_squared_errors(moments), squares))
-    return (noise / total.clamp_min(1e-30)).clamp(1e-30, 1)  # at zero, a square root has no gradient
+    return (noise / total.clamp_min(1e-30)).clamp_max(1)

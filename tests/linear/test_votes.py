@@ -141,7 +141,7 @@ def test_a_part_allows_for_the_noise_in_its_own_rows():
         )
         centre = low.mean(0) + m + before * m * (len(high) - len(low)) / len(own)
         rows = x[own] + y[own, None] * (shrunk - m)
-        alone = MODEL.prompt(rows, y[own], radius=0.1 * (1 + 3 * after**0.5))
+        alone = MODEL.prompt(rows, y[own], radius=0.1 * (1 + 6 * after))
         np.testing.assert_allclose(model.centre[part], centre)
         np.testing.assert_allclose(model.direction[part], alone.direction)
 
@@ -192,11 +192,12 @@ def test_short_parts_certify_more_than_the_same_rows_would_as_plain_prompts():
     assert np.mean((answers == labels) & (radii > radius)) > np.mean(safe_votes >= 7) + 0.01
 
 
-def test_a_constant_feature_and_parts_of_one_class_leave_the_gradient_finite():
+@pytest.mark.parametrize("given", [{}, {"radius": 0.1, "parts": 3}, {"radius": 0.1, "parts": 7}])
+def test_constant_and_loud_features_and_parts_of_one_class_leave_the_gradient_finite(given):
     x, y, queries = (torch.tensor(part) for part in task(1, 14, 3))
     x[:, 0] = 2
     assert not moments_of_parts(x, y, 7).sizes.all()
-    scores = MODEL(x.requires_grad_(), y, queries, radius=0.1, parts=7)
+    scores = MODEL(x.requires_grad_(), y, queries, **given)
     (gradient,) = torch.autograd.grad(scores.sum(), x)
     assert gradient.isfinite().all() and gradient.any()
 
