@@ -137,13 +137,19 @@ def test_weights_that_667ff87_saved_give_the_scores_that_they_gave_then(name):
     np.testing.assert_allclose(scores.detach(), ANSWERS[name], atol=1e-5 if name == "softmax" else 1e-12)
 
 
+@pytest.mark.filterwarnings("ignore:No training row has")
 @pytest.mark.parametrize("name", ["two_classes", "three_classes"])
-def test_a_classifier_that_667ff87_pickled_predicts_the_same(name):
-    model, answers = pickle.loads((STORED / f"{name}.pickle").read_bytes()), ANSWERS[name]
+@pytest.mark.parametrize(
+    ("folder", "given"), [(STORED, ANSWERS), (LATER, LATER_ANSWERS)], ids=["667ff87", "254d3ca"]
+)
+def test_a_classifier_that_a_release_pickled_predicts_the_same(folder, given, name):
+    model, answers = pickle.loads((folder / f"{name}.pickle").read_bytes()), given[name]
     rows = ROWS if name == "three_classes" else ROWS[["mass", "length"]].to_numpy()
     assert model.predict(rows).tolist() == answers["labels"]
     np.testing.assert_allclose(model.decision_function(rows), answers["scores"], rtol=1e-10)
     np.testing.assert_allclose(model.certified_radius(rows), answers["radii"], rtol=1e-10)
+    if folder == LATER:  # the earlier release had no probabilities
+        np.testing.assert_allclose(model.predict_proba(rows), answers["probabilities"], rtol=1e-10)
 
 
 def test_stored_runs_of_your_data_predict_the_same():
@@ -156,17 +162,6 @@ def test_stored_runs_of_your_data_predict_the_same():
     np.testing.assert_allclose(
         radii, [0.7393583739448082, 1.1962870968151176, 0.07278194763444655], rtol=1e-13
     )
-
-
-@pytest.mark.filterwarnings("ignore:No training row has")
-@pytest.mark.parametrize("name", ["two_classes", "three_classes"])
-def test_a_classifier_that_254d3ca_pickled_gives_the_same_answers_and_probabilities(name):
-    model, answers = pickle.loads((LATER / f"{name}.pickle").read_bytes()), LATER_ANSWERS[name]
-    rows = ROWS if name == "three_classes" else ROWS[["mass", "length"]].to_numpy()
-    assert model.predict(rows).tolist() == answers["labels"]
-    np.testing.assert_allclose(model.decision_function(rows), answers["scores"], rtol=1e-10)
-    np.testing.assert_allclose(model.certified_radius(rows), answers["radii"], rtol=1e-10)
-    np.testing.assert_allclose(model.predict_proba(rows), answers["probabilities"], rtol=1e-10)
 
 
 @pytest.mark.filterwarnings("ignore:No training row has")

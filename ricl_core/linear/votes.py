@@ -32,12 +32,13 @@ def moments_of_parts(x: Tensor, y: Tensor, parts: int) -> Moments:
     rows = x.index_select(-2, dealt.flatten().to(x.device)).unflatten(-2, dealt.shape)
     moments = Moments.of(rows, y[..., dealt], torch.as_tensor(places < N, device=x.device))
 
+    noise, share = _noise(moments)
     # The smaller class has the noisier mean, so every query looks further from it than it is.
     # All parts share that bias, and no vote would average it away, so each takes it out.
     imbalance = moments.sizes.diff(dim=-1) / moments.rows[..., None]
-    shift = imbalance * _noise_share(moments)[..., None] * moments.half_gap
+    shift = imbalance * share[..., None] * moments.half_gap
     # An entry of m is shrunk as far as it could be noise, and so halved if it equals its standard error.
-    squares, noise = moments.half_gap.square(), _squared_errors(moments)
+    squares = moments.half_gap.square()
     half_gap = moments.half_gap * (squares / (squares + noise).where(squares > 0, 1))
     return replace(moments, centre=moments.centre + shift, half_gap=half_gap)
 
@@ -50,7 +51,8 @@ def radius_of_parts(moments: Moments, radius: float) -> Tensor | float:
     """
     if moments.half_gap.shape[-2] == 1:
         return radius
-    return radius * (1 + 6 * _noise_share(moments))  # the 6 was chosen on real tables and synthetic tasks
+    _, share = _noise(moments)
+    return radius * (1 + 6 * share)  # the 6 was chosen on real tables and synthetic tasks
 
 
 def vote(rules: LinearRule, points: Tensor, altered: int = 0) -> tuple[Tensor, Tensor]:
@@ -74,17 +76,13 @@ def vote(rules: LinearRule, points: Tensor, altered: int = 0) -> tuple[Tensor, T
     return median[..., 0, :], radii[..., 0, :]
 
 
-def _squared_errors(moments: Moments) -> Tensor:
-    """The squared standard error of each entry of m, (..., d)."""
-    return moments.variances * (1 / moments.sizes.clamp_min(1)).sum(dim=-1, keepdim=True) / 4
+def _noise(moments: Moments) -> tuple[Tensor, Tensor]:
+    """The squared standard error of each entry of m, (..., d), and the share of ‖m‖² that they would explain, (...).
 
-
-def _noise_share(moments: Moments) -> Tensor:
-    """The share of ‖m‖² that noise in the class means would explain, (...).
-
-    Each feature counts in its own spread, or one loud feature would pass the others' signal off as noise.
+    In that share each feature counts in its own spread, or a loud one would pass the others' signal off as noise.
     """
-    squares = moments.half_gap.square()
-    spreads = (squares + moments.variances).where(squares + moments.variances > 0, 1)
-    noise, total = ((each / spreads).sum(dim=-1) for each in (_squared_errors(moments), squares))
-    return (noise / total.clamp_min(1e-30)).clamp_max(1)
+    squares, variances = moments.half_gap.square(), moments.variances
+    errors = variances * (1 / moments.sizes.clamp_min(1)).sum(dim=-1, keepdim=True) / 4
+    spreads = (squares + variances).where(squares + variances > 0, 1)
+    noise, total = ((each / spreads).sum(dim=-1) for each in (errors, squares))
+    return errors, (noise / total.clamp_min(1e-30)).clamp_max(1)
